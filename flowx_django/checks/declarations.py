@@ -1,0 +1,55 @@
+"""Whether `signals=` and `tracks=` agree with the body and the databases."""
+
+from collections.abc import Iterator
+
+from django.db import router
+
+from flowx_django.analysis.outline import Site
+from flowx_django.analysis.survey import AnyFlow, Survey
+from flowx_django.checks.findings import Finding, through
+from flowx_django.models import FlowInstance
+
+
+def check(flow: AnyFlow, survey: Survey) -> Iterator[Finding]:
+    yield from _unlisted_signals(flow, survey)
+    yield from _untracked_status(flow, survey)
+    yield from _tracked_database(flow)
+
+
+def _unlisted_signals(flow: AnyFlow, survey: Survey) -> Iterator[Finding]:
+    if flow.signals is None:
+        return
+    for wait in survey.reading(flow).waits:
+        for name in wait.signals if wait.reachable else ():
+            if name is not None and name not in flow.signals:
+                yield Finding(
+                    "E1052",
+                    wait.site,
+                    f"Flow {flow.name!r} waits for the signal {name!r}{through(wait)}, which its signals= doesn't "
+                    "list. The instance would be blocked there.",
+                    f"Correct the name, or add it to signals={list(flow.signals)!r}.",
+                )
+
+
+def _untracked_status(flow: AnyFlow, survey: Survey) -> Iterator[Finding]:
+    for write in survey.reading(flow).status_writes:
+        if write.reachable and flow.tracks is None:
+            text = (
+                f"Flow {flow.name!r} calls set_status(){through(write)}, but tracks no row. It would fail and unwind."
+            )
+            yield Finding("E1054", write.site, text, "Add tracks=Tracks(Model.status), or write the status in a step.")
+
+
+def _tracked_database(flow: AnyFlow) -> Iterator[Finding]:
+    if flow.tracks is None:
+        return
+    rows, journal = router.db_for_write(flow.tracks.model), router.db_for_write(FlowInstance)
+    if rows != journal:
+        label = flow.tracks.model._meta.label
+        yield Finding(
+            "E1053",
+            Site.of(flow),
+            f"Flow {flow.name!r} tracks {label}, which is on {rows!r}, but the journal is on {journal!r}. "
+            "A status can't be committed with the journal, so a crash could leave the two disagreeing.",
+            f"Route {label} and the app flowx_django to one database. Or remove tracks=, and write the status in a step.",
+        )
