@@ -1,0 +1,1 @@
+"""Values and exceptions, to and from the JSON text of the journal."""

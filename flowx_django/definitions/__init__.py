@@ -1,0 +1,1 @@
+"""What users declare, and the functions that a flow's body calls."""

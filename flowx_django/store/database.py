@@ -1,0 +1,193 @@
+"""The journal's database: running statements atomically on PostgreSQL or SQLite, and reading its errors."""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError, Error, InterfaceError, OperationalError, connections, router, transaction
+
+from flowx_django import clock
+from flowx_django.models import FlowInstance
+from flowx_django.signals import work_due
+from flowx_django.telemetry import logger
+
+T = TypeVar("T")
+Statement = tuple[str, Sequence[Any]]
+Rows = list[tuple[Any, ...]]
+
+# Serialization failure, deadlock, lock not available.
+_CONTENTION = frozenset({"40001", "40P01", "55P03"})
+_UNDEFINED_TABLE = "42P01"
+_QUERY_CANCELLED = "57014"
+_TRANSACTION_ABORTED = "25P02"
+
+
+class Database:
+    """This thread's connection to the database that the routers choose for the journal."""
+
+    def __init__(self) -> None:
+        self.alias = router.db_for_write(FlowInstance)
+        self.connection = connections[self.alias]
+        self.postgres = self.connection.vendor == "postgresql"
+        # Claims skip rows that are locked. SQLite has one writer, and no such clause.
+        self.skip_locked = " FOR NO KEY UPDATE SKIP LOCKED" if self.postgres else ""
+
+    def now(self, seconds: float = 0) -> str:
+        return clock.now_sql(self.connection.vendor, seconds)
+
+    def stamp(self, moment: datetime | None) -> str | None:
+        if moment is None:
+            return None
+        text = moment.astimezone(UTC).isoformat(" ", "microseconds")
+        return text if self.postgres else text.removesuffix("+00:00")
+
+    def read_time(self) -> datetime:
+        return parse_time(self.query(f"SELECT CAST({self.now()} AS text)")[0][0])
+
+    def query(self, sql: str, params: Sequence[Any] = ()) -> Rows:
+        return self.run([(sql, params)])[0]
+
+    def run(self, statements: Sequence[Statement]) -> list[Rows]:
+        """All or nothing, and on PostgreSQL in one round trip. Returns each statement's rows."""
+        if self.postgres and self.connection.Database.__name__ == "psycopg":  # type: ignore[attr-defined]
+            return self._run_together(statements)
+        if len(statements) == 1:
+            return self._run_each(statements)
+        with transaction.atomic(self.alias, savepoint=False):
+            return self._run_each(statements)
+
+    def run_guarded(self, statements: Sequence[Statement]) -> list[Rows]:
+        """The same, where an error is expected and must not spoil an enclosing transaction."""
+        if not self.connection.in_atomic_block:
+            return self.run(statements)
+        with transaction.atomic(self.alias):
+            return self.run(statements)
+
+    def _run_each(self, statements: Sequence[Statement]) -> list[Rows]:
+        results = []
+        with self.connection.cursor() as cursor:
+            for sql, params in statements:
+                cursor.execute(sql, params)
+                results.append(cursor.fetchall() if cursor.description else [])
+        return results
+
+    def _run_together(self, statements: Sequence[Statement]) -> list[Rows]:
+        sql = "; ".join([sql for sql, _ in statements])
+        params = [param for _, params in statements for param in params]
+        with self.connection.cursor() as cursor:
+            if self.connection.features.uses_server_side_binding:  # type: ignore[attr-defined]
+                cursor.execute(self.connection.ops.compose_sql(sql, params))  # type: ignore[attr-defined]
+            else:
+                cursor.execute(sql, params)
+            raw, results = cursor.cursor, []
+            for _ in statements:
+                results.append(raw.fetchall() if raw.pgresult.nfields else [])
+                raw.nextset()
+            return results
+
+    def local_timeouts(self, **seconds: float) -> list[Statement]:
+        """PostgreSQL's timeouts, for the rest of this transaction only."""
+        if not self.postgres:
+            return []
+        return [
+            (f"SET LOCAL {name} = {min(max(round(limit * 1000), 1), 2**31 - 1)}", ()) for name, limit in seconds.items()
+        ]
+
+    def take_write_lock(self) -> None:
+        """On SQLite, wait for the one write lock. It lasts as long as the transaction, if there is one."""
+        if not self.postgres:
+            self.query("UPDATE flowx_instance SET claims = claims WHERE FALSE")
+
+    def in_user_transaction(self) -> bool:
+        """A `TestCase`'s own transaction doesn't count."""
+        if self.connection.in_atomic_block:
+            return not all(block._from_testcase for block in self.connection.atomic_blocks)  # type: ignore[attr-defined]
+        return not self.connection.settings_dict["AUTOCOMMIT"] or (
+            self.connection.connection is not None and not self.connection.autocommit
+        )
+
+    def after_commit(self, action: Callable[[], object]) -> None:
+        """`action` is best effort: it never fails the caller, nor the hooks that come after it."""
+
+        def attempt() -> None:
+            try:
+                action()
+            except Exception:
+                logger.exception("A hook failed after commit. The recovery scan makes up for it.")
+
+        if self.connection.in_atomic_block:
+            transaction.on_commit(attempt, self.alias)
+        elif not self.in_user_transaction():
+            attempt()
+
+    def announce(self, queue: str) -> None:
+        self.after_commit(lambda: work_due.send(None, queue=queue))
+
+    def drop_if_broken(self) -> None:
+        """Close a connection that no longer works, so that the next query opens another."""
+        connection = self.connection
+        if connection.connection is not None and not connection.in_atomic_block and not connection.is_usable():
+            connection.close()
+
+    def patiently(self, action: Callable[[], T], seconds: float) -> T:
+        """Wait out a busy database however long it takes, and a lost connection for `seconds`."""
+        give_up = time.monotonic() + seconds
+        pause = 0.0
+        while True:
+            try:
+                return action()
+            except Error as error:
+                passing = is_contention(error) or (is_disconnect(error) and time.monotonic() < give_up)
+                if not passing or self.connection.in_atomic_block:
+                    raise
+            self.drop_if_broken()
+            time.sleep(pause)
+            pause = min(pause + 0.05, 0.5)
+
+
+def parse_time(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def marks(values: Sequence[Any]) -> str:
+    return ", ".join(["%s"] * len(values))
+
+
+def _sqlstate(error: BaseException) -> str | None:
+    return getattr(error.__cause__, "sqlstate", None) or getattr(error.__cause__, "pgcode", None)
+
+
+def is_contention(error: BaseException) -> bool:
+    """The database turned the statement away because of another transaction. Nothing was written."""
+    if not isinstance(error, DatabaseError):
+        return False
+    return _sqlstate(error) in _CONTENTION or getattr(error.__cause__, "sqlite_errorname", "").startswith(
+        ("SQLITE_BUSY", "SQLITE_LOCKED")
+    )
+
+
+def is_disconnect(error: BaseException) -> bool:
+    """The connection failed, or the server ended it, so a commit that was under way may or may not have landed."""
+    if not isinstance(error, DatabaseError | InterfaceError) or type(error.__cause__).__module__ == "sqlite3":
+        return False
+    state = _sqlstate(error)
+    if state is None:
+        return isinstance(error, OperationalError | InterfaceError) and error.__cause__ is not None
+    return state.startswith(("08", "57P")) or state == "25P03"
+
+
+def is_statement_timeout(error: BaseException) -> bool:
+    return _sqlstate(error) == _QUERY_CANCELLED
+
+
+def is_spoilt_transaction(error: BaseException) -> bool:
+    return isinstance(error, transaction.TransactionManagementError) or _sqlstate(error) == _TRANSACTION_ABORTED
+
+
+def is_missing_table(error: BaseException) -> bool:
+    if isinstance(error, ImproperlyConfigured):
+        return "settings.DATABASES" in str(error)
+    return isinstance(error, DatabaseError) and (_sqlstate(error) == _UNDEFINED_TABLE or "no such table" in str(error))

@@ -1,0 +1,1 @@
+"""Claiming due instances, keeping their leases, and the recovery scan."""

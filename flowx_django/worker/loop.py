@@ -1,0 +1,87 @@
+"""Claim, run, claim again: the loop behind the Celery task, `flowx recover --inline` and `run()`."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+
+from django.db import InterfaceError, OperationalError
+
+from flowx_django import telemetry
+from flowx_django.context import INTERRUPTIONS
+from flowx_django.definitions import registry
+from flowx_django.engine.run import Run
+from flowx_django.store import claims
+from flowx_django.store.database import Database
+from flowx_django.store.lease import Lease
+from flowx_django.worker.execution import UnknownHere, execute
+
+# An instance keeps its worker for at least this many times what it cost to resume, so replays stay a small share.
+REPLAY_RATIO = 20
+
+_unknown: set[tuple[str, int]] = set()
+
+
+class Shift:
+    """One stretch of work in this thread."""
+
+    def __init__(
+        self,
+        seconds: float = math.inf,
+        stopping: Callable[[], bool] = lambda: False,
+        on_backlog: Callable[[str], None] | None = None,
+        tree: str | None = None,
+    ) -> None:
+        """`on_backlog` is told of a queue where the first claim left more work due. `tree` keeps to one root's."""
+        self.db = Database()
+        self.ends = time.monotonic() + seconds
+        self.stopping = stopping
+        self.on_backlog = on_backlog
+        self.tree = tree
+        self.ran = 0
+        self._claimed_at = self._keep_until = 0.0
+
+    @property
+    def is_over(self) -> bool:
+        return self.stopping() or time.monotonic() >= self.ends
+
+    def work(self, queues: Iterable[str]) -> int:
+        """Run what is due on these queues, in turn, until nothing is or the shift is over. Returns how many ran."""
+        before, active = self.ran, list(queues)
+        while active and not self.is_over:
+            active = [queue for queue in active if not self.is_over and self._run_next(queue)]
+        return self.ran - before
+
+    def _run_next(self, queue: str) -> bool:
+        self._claimed_at = time.monotonic()
+        lease = self.db.patiently(lambda: self._claim(queue), seconds=0.2)
+        if lease is None:
+            return False
+        if self.on_backlog:
+            on_backlog, self.on_backlog = self.on_backlog, None
+            if lease.more_due:
+                on_backlog(queue)
+        lease.quiet = self.tree is not None
+        try:
+            execute(lease, should_yield=self._should_yield)
+        except UnknownHere:
+            _unknown.add((lease.row.flow_name, lease.row.version))
+            return True
+        except (OperationalError, InterfaceError, *INTERRUPTIONS):
+            raise
+        except Exception:
+            # It was abandoned, so it counts as a crash: it can fail like this only a few times before it is blocked.
+            fields = telemetry.log_fields(lease.row.id, lease.row.flow_name)
+            telemetry.logger.exception("%s %s: the engine failed.", lease.row.flow_name, lease.row.id, extra=fields)
+        self.ran += 1
+        return True
+
+    def _claim(self, queue: str) -> Lease | None:
+        unknown = [flow for flow in tuple(_unknown) if registry.find_flow(*flow) is None]
+        return claims.claim(self.db, queue, unknown, self.tree, look_ahead=self.on_backlog is not None)
+
+    def _should_yield(self, run: Run) -> bool:
+        now = time.monotonic()
+        if run.attempts_made == 0:
+            self._keep_until = now + REPLAY_RATIO * (now - self._claimed_at)
+            return self.stopping()
+        return self.stopping() or now >= max(self.ends, self._keep_until)
