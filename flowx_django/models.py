@@ -280,6 +280,36 @@ class FlowInstance(Returns["R"], models.Model):
         return await sync_to_async(self.cancel)(by=by, reason=reason)
 
 
+class StuckFlowInstance(FlowInstance):
+    """The admin's entry for `stuck()`."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        verbose_name = _("stuck instance")
+        verbose_name_plural = _("Stuck")
+
+
+class CompensatingFlowInstance(FlowInstance):
+    """The admin's entry for `compensating()`."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        verbose_name = _("compensating instance")
+        verbose_name_plural = _("Compensating")
+
+
+class IndeterminateFlowInstance(FlowInstance):
+    """The admin's entry for `indeterminate()`."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
+        verbose_name = _("indeterminate instance")
+        verbose_name_plural = _("Indeterminate")
+
+
 class Remembered(msgspec.Struct):
     ledger: Ledger
     lines: list[tuple[Entry, str]]

@@ -110,6 +110,45 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="CompensatingFlowInstance",
+            fields=[],
+            options={
+                "verbose_name": "compensating instance",
+                "verbose_name_plural": "Compensating",
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("flowx_django.flowinstance",),
+        ),
+        migrations.CreateModel(
+            name="IndeterminateFlowInstance",
+            fields=[],
+            options={
+                "verbose_name": "indeterminate instance",
+                "verbose_name_plural": "Indeterminate",
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("flowx_django.flowinstance",),
+        ),
+        migrations.CreateModel(
+            name="StuckFlowInstance",
+            fields=[],
+            options={
+                "verbose_name": "stuck instance",
+                "verbose_name_plural": "Stuck",
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("flowx_django.flowinstance",),
+        ),
+        migrations.CreateModel(
             name="InboxMessage",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
