@@ -1,0 +1,42 @@
+"""Text for a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from unicodedata import combining, east_asian_width
+
+
+def printable(value: object) -> str:
+    """One line in which escape sequences, line breaks and direction marks are spelt out, so that none of them acts."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in str(value))
+
+
+def moment(value: datetime) -> str:
+    return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}Z"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def queue_name(queue: str) -> str:
+    return queue or "(default)"
+
+
+def table(rows: Iterable[Sequence[object]], header: Sequence[str] = (), indent: str = "") -> Iterator[str]:
+    lines = [[_cell(value) for value in row] for row in rows]
+    if header:
+        lines.insert(0, [title.upper() for title in header])
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        yield indent + "  ".join(cells).rstrip()
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return moment(value)
+    return "-" if value is None else printable(value)
+
+
+def _width(text: str) -> int:
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in text if not combining(char))
