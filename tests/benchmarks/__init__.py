@@ -1,0 +1,1 @@
+"""Run `python -m tests.benchmarks --help`."""

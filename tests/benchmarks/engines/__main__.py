@@ -1,0 +1,5 @@
+from tests.benchmarks import engines
+
+engine = engines.current()
+print("Ready for work")
+engine.serve()

@@ -1,0 +1,1 @@
+"""Each module is one selectable row. Its `measure(bench)` yields lines of the table."""
