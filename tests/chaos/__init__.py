@@ -1,0 +1,1 @@
+"""The chaos rig: the example shop on real workers and servers, under faults, and then audited."""
