@@ -14,6 +14,7 @@ from flowx_django.definitions.inputs import as_duration
 from flowx_django.definitions.retry import RetryPolicy
 from flowx_django.definitions.steps import Step
 from flowx_django.definitions.triggers import Window
+from flowx_django.exceptions import StepFailed
 
 FORMAT = 1
 Data = dict[str, Any]
@@ -57,7 +58,7 @@ def _flow(flow: AnyFlow, survey: Survey) -> Data:
 def _step(step: Step[..., Any]) -> Data:
     return _definition(step) | {
         "effect": step.effect.value,
-        "fails_on": sorted(map(class_path, step.fails_on[1:])),
+        "fails_on": sorted(class_path(cls) for cls in step.fails_on if cls is not StepFailed),
         "retry": step.retry and _retry(step.retry),
         "timeout_seconds": _seconds(step.timeout),
         "reconcile": step.reconcile is not None,

@@ -36,7 +36,7 @@ class Fact:
 
 @dataclass
 class Use(Fact):
-    """A call of a step or a child flow, or with no `target`, an `on_unwind`."""
+    """A call of a step or a child flow, or with no `target`, an undo whose forward call is absent or unknown."""
 
     target: Target | None
     undo: Target | None

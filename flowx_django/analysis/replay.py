@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import msgspec
+
 from flowx_django.engine.rehearsal import rehearse
 from flowx_django.models import FlowInstance, FlowInstanceQuerySet
 from flowx_django.states import ENDED, State
@@ -30,8 +32,15 @@ def rehearse_all(instances: FlowInstanceQuerySet) -> Iterator[Rehearsed]:
     page = list(instances.order_by("pk")[:PAGE])
     while page:
         for instance in page:
-            problems = rehearse(instance)
+            problems = _problems(instance)
             yield Rehearsed(
                 str(instance.pk), instance.flow_name, instance.version, instance.key, instance.state, problems
             )
         page = list(instances.filter(pk__gt=page[-1].pk).order_by("pk")[:PAGE])
+
+
+def _problems(instance: FlowInstance) -> list[str]:
+    try:
+        return rehearse(instance)
+    except msgspec.DecodeError as error:
+        return [f"Its journal can't be read: {error}."]

@@ -49,7 +49,7 @@ def _tracked_database(flow: AnyFlow) -> Iterator[Finding]:
         yield Finding(
             "E1053",
             Site.of(flow),
-            f"Flow {flow.name!r} tracks {label}, which is on {rows!r}, but the journal is on {journal!r}. "
+            f"Flow {flow.name!r} tracks {label}, on the database {rows!r}, but the journal is on {journal!r}. "
             "A status can't be committed with the journal, so a crash could leave the two disagreeing.",
-            f"Route {label} and the app flowx_django to one database. Or remove tracks=, and write the status in a step.",
+            f"Route {label} and the app flowx_django to one database. Or remove tracks=, and use a step.",
         )

@@ -59,7 +59,7 @@ def _hides_undeclared(step: Step[..., Any]) -> bool:
     return step.effect in OUTSIDE and step.reconcile is None and not step.compensate_in_doubt
 
 
-def _descends(cls: type, bases: tuple[type, ...]) -> bool:
+def _descends(cls: type[BaseException], bases: tuple[type, ...]) -> bool:
     """Whether the class, or any subclass of it, is one of these."""
-    own = (child for child in type.__subclasses__(cls) if not issubclass(child, FlowError))
+    own = (child for child in cls.__subclasses__() if not issubclass(child, FlowError))
     return issubclass(cls, bases) or any(_descends(child, bases) for child in own)

@@ -19,6 +19,7 @@ COMPENSATIONS = [
     "with begin_saga() as saga: saga.on_unwind(undo.bind())",
     "with begin_saga() as saga: owe(saga)",
     "with begin_saga() as saga: saga.run(plain.bind(), compensate_with=plain.bind())",
+    "with begin_saga() as saga: saga.run(data, compensate_with=undo)",
     "holding()",
     "undoable()",
 ]

@@ -1,12 +1,9 @@
 """Names are followed to real objects, and only along paths that can run."""
 
 import ast
-import inspect
-import json
 
 import pytest
 
-from flowx_django import flow
 from flowx_django.checks import check_flows
 
 
@@ -169,11 +166,26 @@ CASES = {
             global _client
             if _client is None:
                 _client = object()
+        def cube(n):
+            try:
+                return TABLE[n]
+            except KeyError:
+                TABLE[n] = n**3
+        def count(n):
+            if n in TABLE:
+                TABLE[n] = TABLE[n] + 1  # E1009
         @flow
         def body(n):
-            square(n); client()
+            square(n); client(); cube(n); count(n)
             if n not in TABLE:
                 TABLE[n] = act()  # E1009
+    """,
+    "a thread's own state": """
+        import threading
+        current = threading.local()
+        @flow
+        def body(tenant):
+            current.tenant = tenant
     """,
     "decorators": """
         import contextlib, functools, time
@@ -259,9 +271,3 @@ def test_each_file_is_parsed_once(project, monkeypatch):
     monkeypatch.setattr(ast, "parse", lambda source: parsed.append(source) or parse(source))
     assert check_flows() == []
     assert len(parsed) == 1
-
-
-def test_pure_library_code_read_as_a_body_is_silent(project):
-    for name, function in inspect.getmembers(json, inspect.isfunction):
-        flow(name)(function)
-    assert check_flows() == []

@@ -180,10 +180,13 @@ class Calls(Helpers):
             return self.follow(function, arguments.after(owner), node)
         if cls and (danger := self.shared.catalogue.of_method(cls, name) or _shared_danger(owner, name)):
             self.hazard(danger, node)
+            if name in ("get", "create", "earliest", "latest") and isinstance(owner, Instance) and owner.model:
+                self.errors.add(BaseException)
+                return Instance(owner.model)
         elif cls and issubclass(cls, logging.Logger | logging.LoggerAdapter):
             return UNKNOWN
         elif cls and issubclass(cls, QuerySet | BaseManager):
-            return _chained(cls, name)
+            return _chained(cls, name, owner.model if isinstance(owner, Instance) else None)
         elif cls and issubclass(cls, Proxy) and name in ("s", "si", "signature"):
             return Instance(Signature)
         elif items := as_items(owner):
@@ -224,13 +227,14 @@ def _shared_danger(owner: Value, name: str) -> Danger | None:
     return Danger.SHARED_STATE if name in _MUTATORS and is_instance(owner, CONTAINERS) else None
 
 
-def _chained(cls: type, name: str) -> Value:
+def _chained(cls: type, name: str, model: type | None) -> Value:
     """What a lazy method of a manager or a queryset returns."""
     queryset = getattr(cls, "_queryset_class", cls if issubclass(cls, QuerySet) else QuerySet)
     if name in ("raw", "none"):
         return Instance(RawQuerySet) if name == "raw" else UNKNOWN
     lazy = name == "get_queryset" or (not name.startswith("_") and is_a(vars(QuerySet).get(name), FunctionType))
-    return Instance(queryset) if lazy else UNKNOWN
+    gives_rows = name not in ("values", "values_list", "dates", "datetimes")
+    return Instance(queryset, model=model if gives_rows else None) if lazy else UNKNOWN
 
 
 def _isinstance(value: Value, classes: Value) -> Value:

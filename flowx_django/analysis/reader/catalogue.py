@@ -121,9 +121,12 @@ PACKAGES = frozenset(
 
 
 class Catalogue:
-    """Covers the modules that are loaded when it is made. A body can't reach any other without importing it."""
+    """Covers the modules that are loaded. A body can't reach any other without importing it."""
 
     def __init__(self) -> None:
+        self.refresh()
+
+    def refresh(self) -> None:
         self._functions = {
             id(function): danger
             for danger, table in _FUNCTIONS.items()

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from datetime import datetime
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db.models import Model
@@ -78,7 +78,7 @@ class EngineCalls(Calls):
         self._unclaimed: dict[Bound, None] = {}
 
     def read(self, function: Value, arguments: Arguments) -> Reading:
-        self.scope = Scope(read)  # type: ignore[arg-type]
+        self.scope = Scope(cast(FunctionType, read))  # the body has no caller of its own
         self.call(function, arguments, ast.Pass())
         # A call that was bound and then lost sight of is presumably made.
         self.reading.uses += [bound.use for bound in self._unclaimed]
@@ -100,6 +100,8 @@ class EngineCalls(Calls):
         function = callee.object
         if function is body.gather:
             return self._gather(arguments, node)
+        if function is body.once:
+            return self._once(arguments.get(1, "function") or UNKNOWN, node)
         if function is registry.get_flow:
             name = known(arguments.get(0, "name"), str)
             return Known(registry.get_flow(name)) if name in registry.flows else UNKNOWN
@@ -111,10 +113,19 @@ class EngineCalls(Calls):
             self._wait(Wait(*self.place(node), tuple(known(name, str) for name in names), timed))
         elif function is body.set_status:
             self.reading.status_writes.append(Fact(*self.place(node)))
-        elif function is not body.once:
+        else:
             return _RESULTS.get(callee)
         self.errors.add(BaseException)
         return UNKNOWN
+
+    def _once(self, function: Value, node: ast.AST) -> Value:
+        """Its function is not body code. It is read apart, only to learn whether it returns a row."""
+        self.errors.add(BaseException)
+        apart = Calls(Shared(self.shared.sources, self.shared.catalogue), self.body, calls=5)
+        apart.scope = self.scope
+        result = apart.call(function, Arguments(), node)
+        cls = class_of(result)
+        return Instance(cls, stored=True) if cls and issubclass(cls, Model) else UNKNOWN
 
     def _wait(self, wait: Wait) -> None:
         self.reading.waits.append(wait)
@@ -171,7 +182,9 @@ class EngineCalls(Calls):
             return UNKNOWN
         undos = self._targets(arguments.keywords.get("compensate_with", NONE))
         targets = self._targets(arguments.get(0, "call") or UNKNOWN)
-        pairs = [(target, undo) for target in targets for undo in undos or [declared_undo(target)]]
+        for undo in () if targets else undos:
+            self.use(Use(*self.place(node), None, undo))
+        pairs = [(target, undo or declared_undo(target)) for target in targets for undo in (*undos,) or (None,)]
         if len(pairs) == 1:
             return self._make(*pairs[0], node)
         block = self.block(Shape.CHOICE)

@@ -1,10 +1,12 @@
 """Expressions, and the assignments that they can hold."""
 
 import ast
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import ExitStack
 
+from asgiref.local import Local
 from django.core.cache import CacheHandler
 from django.core.cache.backends.base import BaseCache
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -15,7 +17,7 @@ from django.db.utils import ConnectionHandler
 from flowx_django.analysis.outline import Danger, Shape
 from flowx_django.analysis.reader.members import Property, member
 from flowx_django.analysis.reader.recorder import Recorder
-from flowx_django.analysis.reader.sources import FunctionNode
+from flowx_django.analysis.reader.sources import FunctionNode, fills_a_cache
 from flowx_django.analysis.reader.values import (
     NONE,
     SUPPLIED,
@@ -39,6 +41,7 @@ from flowx_django.analysis.reader.values import (
 from flowx_django.codec.references import RowReference
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+_PER_THREAD = (threading.local, Local)  # a current tenant, say, which every replay must set again
 _HANDED_OUT: dict[type | None, Value] = {
     ConnectionHandler: Instance(BaseDatabaseWrapper),
     CacheHandler: Instance(BaseCache),
@@ -46,8 +49,6 @@ _HANDED_OUT: dict[type | None, Value] = {
 
 
 class Expressions(Recorder, ABC):
-    filling_cache = False
-
     @abstractmethod
     def call(self, callee: Value, arguments: Arguments, node: ast.AST) -> Value: ...
 
@@ -150,8 +151,8 @@ class Expressions(Recorder, ABC):
     def assign(self, target: ast.expr, value: Value, statement: ast.AST) -> None:
         match target:
             case ast.Name():
-                if self.scope.assign(target.id, value) and not self.filling_cache:
-                    self.hazard(Danger.SHARED_STATE, statement)
+                if self.scope.assign(target.id, value):
+                    self._write_shared(target, statement)
             case ast.Tuple() | ast.List():
                 self.errors.update((ValueError, TypeError))
                 self.consume(value, statement)
@@ -164,13 +165,18 @@ class Expressions(Recorder, ABC):
                 owner = self.evaluate(target.value)
                 if isinstance(target, ast.Subscript):
                     self.evaluate(target.slice)
-                if isinstance(owner, Known) and not self.filling_cache:
-                    self.hazard(Danger.SHARED_STATE, statement)
+                if isinstance(owner, Known) and not is_instance(owner, _PER_THREAD):
+                    self._write_shared(target, statement)
                 elif isinstance(owner, Items):
                     owner.elements.append(value)
                     owner.exact = False
                 elif isinstance(owner, Made) and isinstance(target, ast.Attribute):
                     owner.attributes[target.attr] = either([owner.attributes.get(target.attr, value), value])
+
+    def _write_shared(self, target: ast.expr, statement: ast.AST) -> None:
+        helper = self.scope.node if self.origin else None
+        if not (helper and isinstance(statement, ast.Assign) and fills_a_cache(helper, statement, target)):
+            self.hazard(Danger.SHARED_STATE, statement)
 
     def _evaluate_all(self, nodes: Iterable[ast.expr | None]) -> list[Value]:
         return [self.evaluate(node) for node in nodes]

@@ -24,15 +24,18 @@ from flowx_django.analysis.reader.values import (
     options,
 )
 
+# Limits for one flow, so that helpers which fan out can't take exponential time.
 MAX_DEPTH = 16
-MAX_VISITS = 100  # of one function in one flow, so that helpers which fan out can't take exponential time
+MAX_VISITS = 100  # of one function
+MAX_CALLS = 2_000
 
 
 class Helpers(Statements):
-    def __init__(self, shared: Shared, body: Callable[..., object]) -> None:
+    def __init__(self, shared: Shared, body: Callable[..., object], calls: int = MAX_CALLS) -> None:
         super().__init__(shared, body)
         self._stack: list[FunctionNode] = []
         self._visits: Counter[FunctionNode] = Counter()
+        self._calls_left = calls
 
     def follow(self, function: FunctionType, arguments: Arguments, call: ast.AST) -> Value:
         node = self.shared.sources.find(function)
@@ -57,11 +60,14 @@ class Helpers(Statements):
 
     def _read(self, node: FunctionNode, scope: Scope, defaults: Names, arguments: Arguments, call: ast.AST) -> Value:
         self._visits[node] += 1
-        if node in self._stack or len(self._stack) == MAX_DEPTH or self._visits[node] > MAX_VISITS:
+        self._calls_left -= 1
+        spent = len(self._stack) == MAX_DEPTH or self._visits[node] > MAX_VISITS or self._calls_left < 0
+        if spent or node in self._stack:
             self.errors.add(BaseException)
             if node not in self._stack:
                 self.lose_track()
             return UNKNOWN
+        scope.node = node
         scope.names = _parameters(node.args, defaults, arguments)
         scope.receiver = next(iter(scope.names.values()), UNKNOWN)
         caller, origin = self.scope, self.origin

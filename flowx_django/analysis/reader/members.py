@@ -10,6 +10,7 @@ from enum import Enum
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
+from django.db.models import Manager, Model
 from django.db.models.manager import ManagerDescriptor
 from django.utils.functional import cached_property
 
@@ -72,7 +73,9 @@ def _inherited(owner: Value, name: str, after: type | None = None) -> Value:
     if is_a(found, FunctionType):
         return Known(found) if on_class else Method(owner, name, Known(found))
     if is_a(found, ManagerDescriptor):
-        return Instance(type(found.manager))
+        return Instance(type(found.manager), model=cls)
+    if on_class and issubclass(cls, Model) and name in ("_default_manager", "_base_manager"):
+        return Instance(Manager, model=cls)
     if getter := _getter(found):
         return UNKNOWN if on_class else Property(Method(owner, name, Known(getter)))
     if on_class and issubclass(cls, Enum) and name in cls.__members__:

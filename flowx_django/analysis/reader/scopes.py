@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from types import FunctionType
 
+from flowx_django.analysis.reader.sources import FunctionNode
 from flowx_django.analysis.reader.values import UNKNOWN, Known, Value, either
 
 Names = dict[str, Value]
@@ -14,6 +15,7 @@ Names = dict[str, Value]
 class Scope:
     function: FunctionType  # the real function that this is, or is nested in
     parent: "Scope | None" = None
+    node: FunctionNode | None = None
     names: Names = field(default_factory=dict)
     outer: dict[str, bool] = field(default_factory=dict)  # declared `global` (true) or `nonlocal`
     receiver: Value = UNKNOWN

@@ -54,7 +54,8 @@ def _index(function: FunctionType) -> dict[tuple[int, str], list[FunctionNode]]:
         if isinstance(node, ast.Lambda):
             index[node.lineno, "<lambda>"].append(node)
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            index[(node.decorator_list or [node])[0].lineno, node.name].append(node)
+            line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+            index[line, node.name].append(node)
     return dict(index)
 
 
@@ -62,6 +63,17 @@ def assigned_names(node: ast.AST) -> Iterator[str]:
     for child in ast.walk(node):
         if isinstance(child, ast.Name) and isinstance(child.ctx, ast.Store):
             yield child.id
+
+
+def fills_a_cache(function: FunctionNode, assignment: ast.Assign, target: ast.expr) -> bool:
+    """Whether the function looks for a value in the place that it then fills, which changes no outcome."""
+    slot = ast.unparse(target)
+    probes = {f"{slot} is None", f"{slot} is not None", f"not {slot}"}
+    if isinstance(target, ast.Subscript):
+        table, key = ast.unparse(target.value), ast.unparse(target.slice)
+        probes |= {f"{key} in {table}", f"{key} not in {table}", f"{table}.get({key})", slot}
+    earlier = (node for node in ast.walk(function) if isinstance(node, ast.expr) and node.lineno < assignment.lineno)
+    return slot not in ast.unparse(assignment.value) and any(ast.unparse(node) in probes for node in earlier)
 
 
 def excerpt(node: ast.AST, limit: int = 60) -> str:

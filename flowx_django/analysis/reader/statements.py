@@ -8,7 +8,7 @@ from collections.abc import MutableMapping, MutableSequence, MutableSet, Sequenc
 from contextlib import ExitStack, suppress
 
 from flowx_django.analysis.outline import Block, Danger, Handler, Jump, Shape
-from flowx_django.analysis.reader.catalogue import PACKAGES, Catalogue
+from flowx_django.analysis.reader.catalogue import PACKAGES
 from flowx_django.analysis.reader.expressions import Expressions
 from flowx_django.analysis.reader.members import member
 from flowx_django.analysis.reader.scopes import Names, merge
@@ -122,11 +122,9 @@ class Statements(Expressions):
         return bool(sides)
 
     def _if(self, node: ast.If) -> bool:
-        verdict, filling = self.test(node.test), self.filling_cache
+        verdict = self.test(node.test)
         block = self.block(Shape.CHOICE, node.test)
-        self.filling_cache = filling or (self.origin is not None and _fills_a_cache(node))
         sides = self._side(block, "yes", node.body, verdict is not False)
-        self.filling_cache = filling
         return self._join(sides + self._side(block, "no", node.orelse, not verdict))
 
     def _match(self, node: ast.Match) -> bool:
@@ -220,7 +218,7 @@ class Statements(Expressions):
             path = importlib.util.resolve_name(path, self.scope.function.__globals__.get("__package__"))
             if path not in sys.modules and self._worth_importing(path.partition(".")[0]):
                 importlib.import_module(path)
-                self.shared.catalogue = Catalogue()
+                self.shared.catalogue.refresh()
             return Known(sys.modules[path])
         return UNKNOWN
 
@@ -228,15 +226,3 @@ class Statements(Expressions):
         spec = importlib.util.find_spec(package)
         places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
         return package in PACKAGES or any(self.is_own(place, package) for place in places)
-
-
-def _fills_a_cache(node: ast.If) -> bool:
-    """`if key not in CACHE: CACHE[key] = ...` and `if _client is None: _client = ...` change no outcome."""
-    match node.test:
-        case ast.Compare(ops=[ast.NotIn()], left=key, comparators=[table]):
-            slot = f"{ast.unparse(table)}[{ast.unparse(key)}]"
-        case ast.Compare(ops=[ast.Is()], left=held, comparators=[ast.Constant(value=None)]):
-            slot = ast.unparse(held)
-        case _:
-            return False
-    return any(isinstance(line, ast.Assign) and slot in map(ast.unparse, line.targets) for line in node.body)

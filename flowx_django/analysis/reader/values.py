@@ -51,6 +51,7 @@ NONE = Known(None)
 class Instance(Value):
     cls: type
     stored: bool = False  # it came through the journal, so rows in it are references
+    model: type | None = None  # of a manager or a queryset
 
 
 @dataclass(eq=False)
