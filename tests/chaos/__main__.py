@@ -39,8 +39,11 @@ def parse_options():
     add("--only", type=Fault.parse, nargs="+", metavar="ACTION@POINT", help="inject just these faults, in turn")
     add("--sabotage", choices=[sabotage.FENCE, sabotage.ATTEMPT_RECORD], help="take this out of the engine")
     add("--hasty-operator", action="store_true", help="rule on doubts while their worker is still frozen")
+    add("--logs", type=Path, metavar="DIRECTORY", help="where the run makes its own (default: the temporary one)")
     add("--json", action="store_true", help="print the report as JSON")
     options = parser.parse_args()
+    if options.logs and not options.logs.is_dir():
+        parser.error(f"--logs needs a directory that exists, and {options.logs} isn't one")
     if missing := [server.program for server in (Postgres, BROKERS[options.broker]) if not server.installed()]:
         parser.error(f"this needs PostgreSQL and the broker installed, and can't find {' or '.join(missing)}")
     return options
@@ -49,7 +52,7 @@ def parse_options():
 def main():
     options = parse_options()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers and workers are stopped
-    directory = Path(tempfile.mkdtemp(prefix="flowx-chaos-"))
+    directory = Path(tempfile.mkdtemp(prefix="flowx-chaos-", dir=options.logs)).resolve()
     print(f"Logs are in {directory}, which is kept unless the audit is clean.", file=sys.stderr)
     with Postgres() as database, BROKERS[options.broker]() as broker:
         environment = {
@@ -65,7 +68,8 @@ def main():
 
         with Cluster(directory, env=environment) as cluster:
             figures, explanation = rig.run(options, cluster, database, broker)
-    print(*explanation, sep="\n", file=sys.stderr)
+    for line in explanation:
+        print(line, file=sys.stderr)
     print(json.dumps(figures) if options.json else "\n".join(report.describe(figures)))
     if figures["findings"]:
         return 1

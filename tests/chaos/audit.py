@@ -49,7 +49,9 @@ def audit(sagas, books):
     roots = {instance.key: instance for instance in FlowInstance.objects.filter(parent=None)}
     present = [(saga, roots[saga.key]) for saga in sagas if saga.key in roots]
     purchases = [pair for pair in present if isinstance(pair[0], Purchase)]
+    unasked = books.by_reference.keys() - {purchase.reference for purchase, _ in purchases}
     return [
+        *(Finding("orphaned effect", f"{name} has no instance") for name in unasked if books.by_reference[name]),
         *(Finding("lost", f"{saga} has no instance") for saga in sagas if saga.key not in roots),
         *(finding for purchase, instance in purchases for finding in _effects(purchase, instance, books)),
         *_stock(purchases),

@@ -26,13 +26,14 @@ def stock_the_shop():
 class Customers:
     def __init__(self, sagas, books):
         self.sagas, self.books = sagas, books
+        self.released = 0  # how many may be started so far
         self.started = 0
         self.by_instance = {}
         self._cancelling = {}
         self._reported = set()
 
-    def start_up_to(self, count):
-        batch = self.sagas[self.started : min(count, self.started + BATCH)]
+    def start_some(self):
+        batch = self.sagas[self.started : min(self.released, self.started + BATCH)]
         if not batch or FlowInstance.objects.filter(state__in=MOVING).count() > MOST_MOVING:
             return
         with transaction.atomic():

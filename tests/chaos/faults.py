@@ -1,11 +1,13 @@
 """Choosing faults, and injecting them."""
 
+import math
 import random
 import time
 from itertools import cycle, islice
 from typing import NamedTuple
 
 from tests.chaos.traps import POINTS
+from tests.support.waiting import wait_until
 
 # A worker is a `celery worker` with its whole pool. A process is one member of a pool.
 WEIGHTS = {
@@ -52,17 +54,19 @@ class Injector:
         self.workers, self.database, self.broker, self.traps = workers, database, broker, traps
         self.lease_seconds = lease_seconds
         self.rng = random.Random(seed)
-        self.begun = 0
         self.injected = []  # each fault as it really landed, with the instance that it caught
         self.stopped = False
 
-    def inject_all(self, faults):
-        for fault in faults:
+    def inject_all(self, faults, customers):
+        """Each fault releases its share of the sagas, so that the faults are spread over all of them."""
+        for number, fault in enumerate(faults, 1):
+            wait_until(lambda: self.stopped or customers.started == customers.released, timeout=600)
             if self.stopped:
                 break
             self.workers.wait_for_two()
-            self.begun += 1
+            customers.released = math.ceil(len(customers.sagas) * number / len(faults))
             self._inject(fault)
+        customers.released = len(customers.sagas)
         self.workers.healthy()
         self.workers.wait_for_thaws()
 

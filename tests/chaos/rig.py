@@ -1,6 +1,5 @@
 """One run: sagas from this thread and faults from another, then a wait for quiet, then the audit."""
 
-import math
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -40,7 +39,9 @@ def run(options, cluster, database, broker):
 
     began = time.monotonic()
     with ThreadPoolExecutor(1) as thread:
-        injecting = thread.submit(injector.inject_all, faults.plan(options.faults, options.seed, options.only))
+        injecting = thread.submit(
+            injector.inject_all, faults.plan(options.faults, options.seed, options.only), customers
+        )
         try:
             _trade_until_quiet(options, customers, operator, injector, injecting)
         finally:
@@ -62,10 +63,8 @@ def _trade_until_quiet(options, customers, operator, injector, injecting):
     while (now := time.monotonic()) - moved_at < STALL_SECONDS:
         if injecting.done():
             injecting.result()
-        # Each fault releases its share of the sagas, so that the faults are spread over all of them.
-        allowed = math.ceil(options.sagas * (injector.begun / options.faults if options.faults else 1))
         try:
-            customers.start_up_to(allowed)
+            customers.start_some()
             customers.books.catch_up()
             customers.cancel_purchases()
             customers.report_on_stages()

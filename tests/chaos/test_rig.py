@@ -15,14 +15,17 @@ AGAINST_THE_ATTEMPT_RECORD = "kill-process@after-ship"
 
 
 @pytest.fixture
-def chaos():
+def chaos(tmp_path):
     require_program("initdb")
     require_program("redis-server")
 
     def run(sagas, faults, *options):
-        arguments = ["--json", "--sagas", str(sagas), "--faults", str(len(faults)), "--only", *faults, *options]
+        arguments = ["--json", f"--logs={tmp_path}", f"--sagas={sagas}", f"--faults={len(faults)}", *options]
         done = subprocess.run(
-            [sys.executable, "-m", "tests.chaos", *arguments], cwd=ROOT, stdout=subprocess.PIPE, text=True
+            [sys.executable, "-m", "tests.chaos", *arguments, "--only", *faults],
+            cwd=ROOT,
+            stdout=subprocess.PIPE,
+            text=True,
         )
         return done.returncode, json.loads(done.stdout)
 
@@ -48,7 +51,7 @@ def test_a_short_run_audits_clean(chaos):
     assert sum(report["sagas"].values()) == 400
     assert report["sagas"].keys() == {"completed", "compensated", "cancelled", "failed"}
     assert sum(report["faults"].values()) == len(faults)
-    assert report["doubts from lost attempts"].keys() >= {"charge", "ship"}
+    assert report["doubts from lost attempts"].keys() >= {"refund", "ship"}
     assert report["takeovers"]
     assert report["late results"]
     assert report["instances repaired"]
