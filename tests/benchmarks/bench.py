@@ -22,6 +22,7 @@ class Bench:
         self.quick, self.profiles = quick, profiles
         self.server = Database(postgres.url)
         self.numbers = itertools.count(1)
+        self.cleanup = None
         self._templates = set()
 
     def size(self, full, quick):
@@ -33,8 +34,19 @@ class Bench:
         self.row_name, self.row_directory = name, self.directory / name
         self.row_directory.mkdir(exist_ok=True)
         self.redis.client.flushall()
-        with ExitStack() as self.cleanup:
+        self.redis_databases = itertools.count()
+        with self.part():
             yield
+
+    @contextmanager
+    def part(self):
+        """What is started inside ends on leaving."""
+        outer = self.cleanup
+        try:
+            with ExitStack() as self.cleanup:
+                yield
+        finally:
+            self.cleanup = outer
 
     def site(self, engine="flowx", *, delay=0.0, sqlite=False, **env):
         """An engine on an empty database of its own, with `delay` seconds added to each round trip."""
@@ -77,14 +89,14 @@ class Site:
             "EXAMPLE_DATA_DIR": str(directory),
             "DATABASE_URL": url,
             "DIRECT_DATABASE_URL": url,
-            "CELERY_BROKER_URL": f"{bench.redis.url.rpartition('/')[0]}/{next(bench.numbers) % 16}",
+            "CELERY_BROKER_URL": f"{bench.redis.url.rpartition('/')[0]}/{next(bench.redis_databases)}",
             **env,
         }
         self.cluster = bench.cleanup.enter_context(Cluster(directory, env=env))
 
     def install(self):
         if self.engine == "flowx":
-            self.cluster.manage("migrate")
+            self.cluster.manage("migrate", "--run-syncdb")
         elif self.engine == "Absurd":
             absurdctl = Path(sys.executable).with_name("absurdctl")
             subprocess.run([absurdctl, "init", "-d", self.database.url], check=True, stdout=subprocess.DEVNULL)
@@ -101,10 +113,21 @@ class Site:
     def start_workers(self, processes=WORKER_PROCESSES):
         if self.engine in ("Absurd", "DBOS"):
             command = ("-m", "tests.benchmarks.engines")
-            workers = [self.cluster.python(*command, env={"BENCH_WORKER": "1"}) for _ in range(processes)]
+            self.workers = [self.cluster.python(*command, env={"BENCH_WORKER": "1"}) for _ in range(processes)]
         else:
             options = {"pool": "prefork", "concurrency": processes, "wait": False}
-            workers = [self.cluster.celery_worker("--loglevel", "WARNING", **options)]
-        for worker in workers:
+            self.workers = [self.cluster.celery_worker("--loglevel", "WARNING", **options)]
+        for worker in self.workers:
             worker.wait_for_log("Ready for work")
-        return workers
+
+    def freeze_workers(self):
+        for worker in self.workers:
+            worker.freeze()
+
+    @contextmanager
+    def workers_thawed(self):
+        """Between their turns workers stay frozen, so that their polling costs the others nothing."""
+        for worker in self.workers:
+            worker.thaw()
+        yield
+        self.freeze_workers()

@@ -17,8 +17,21 @@ from tests.benchmarks import report
 from tests.benchmarks.bench import SETTINGS, Bench
 from tests.support.servers import Postgres, Redis
 
-HEADLINE = ("inline", "ephemeral")
-ROWS = (*HEADLINE,)
+HEADLINE = ("inline", "burst", "latency", "replay", "ephemeral")
+ROWS = (
+    *HEADLINE,
+    "million",
+    "sizes",
+    "memory",
+    "network",
+    "sqlite",
+    "commands",
+    "streams",
+    "check",
+    "orphans",
+    "spread",
+    "fairness",
+)
 
 
 def load(name):

@@ -7,8 +7,8 @@ django.setup()
 from flowx_django import State  # noqa: E402
 from flowx_django.models import FlowInstance  # noqa: E402
 from tests.benchmarks.app.flows import saga  # noqa: E402
-from tests.benchmarks.app.states import any_unfinished  # noqa: E402
 from tests.benchmarks.engines import observer  # noqa: E402
+from tests.benchmarks.instances import any_unfinished  # noqa: E402
 from tests.benchmarks.work import UNDONE  # noqa: E402
 
 

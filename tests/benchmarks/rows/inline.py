@@ -10,12 +10,12 @@ WORKS = [Work(steps, **kind) for kind in ({}, {"fails": True}, {"database": True
 
 
 def measure(bench):
-    return compare(bench, steps_a_round=bench.size(60, 10))
+    return compare(bench, steps_a_round=bench.size(60, 10), rounds=bench.size(7, 2))
 
 
-def compare(bench, steps_a_round, delay=0.0, suffix=""):
+def compare(bench, steps_a_round, rounds, delay=0.0, suffix=""):
     drivers = {engine: bench.site(engine, delay=delay).driver() for engine in RIVALS}
     for work in WORKS:
         count = steps_a_round // work.steps
         turns = {engine: driver.later(run_inline, work, count) for engine, driver in drivers.items()}
-        yield against_peers(f"`run()` of {work}{suffix}", medians(turns, bench.size(7, 2)))
+        yield against_peers(f"`run()` of {work}{suffix}", medians(turns, rounds))
