@@ -23,6 +23,7 @@ INSTALLED_APPS = [
     "flowx_django",
     "example_project.shop",
     "example_project.fulfilment",
+    "example_project.booking",
 ]
 
 MIDDLEWARE = [
@@ -53,3 +54,5 @@ ROOT_URLCONF = "example_project.urls"
 STATIC_URL = "static/"
 TIME_ZONE = "UTC"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+FLOWX = {"SERVICES": {"example_project.booking.box_office.BoxOffice": "example_project.booking.box_office.BoxOffice"}}

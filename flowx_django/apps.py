@@ -13,6 +13,6 @@ class FlowxConfig(AppConfig):
 
     def ready(self) -> None:
         # Each of these connects its receivers, checks or chores when it is imported.
-        for module in ("tasks", "tracking", "checks"):
+        for module in ("tasks", "tracking", "streams", "retention", "commands.checks", "checks"):
             import_module(f"{self.name}.{module}")
         registry.discover()

@@ -46,11 +46,11 @@ from flowx_django.worker.scan import scan
 _UNFINISHED = "ended_at IS NULL"
 
 
-def start(call: Call[Any], instance_id: str | None = None) -> FlowInstance:
+def start(call: Call[Any]) -> FlowInstance:
     flow = _flow_of(call)
     if flow.profile is Profile.EPHEMERAL:
         raise UsageError(f"Flow {flow.name!r} is ephemeral, so no worker can find it. Use run(), or make it durable.")
-    db, row = Database(), _durable_row(call, instance_id)
+    db, row = Database(), _durable_row(call)
     while not (existing := _renamed(flow, row)):
         if instances.create(db, row):
             if row.start_at is None:
@@ -59,6 +59,14 @@ def start(call: Call[Any], instance_id: str | None = None) -> FlowInstance:
         if existing := _existing(flow, row):
             break
     return existing
+
+
+def start_once(call: Call[Any], instance_id: str) -> None:
+    """Start under an id that the caller derives. It is an error if that is taken."""
+    db, row = Database(), _durable_row(call, instance_id)
+    if not instances.create(db, row):
+        raise KeyConflict(f"Instance {instance_id} has just been started by someone else.")
+    db.announce(row.queue)
 
 
 def run(call: Call[Any]) -> FlowInstance:
@@ -70,23 +78,23 @@ def run(call: Call[Any]) -> FlowInstance:
     row = _durable_row(call)
     while not (existing := _renamed(flow, row)):
         if lease := claims.lease_new(db, row):
-            return run_leased(lease, flow)
+            return _run_leased(lease, flow)
         if existing := _existing(flow, row):
             break
     # Whoever holds it already is left to it: this may even be one of its own steps.
     if Shift(tree=existing.id.hex).work([existing.queue]):
-        return _follow(db, existing.id.hex, existing.queue)
+        return follow(db, existing.id.hex, existing.queue)
     return existing
 
 
-def run_leased(lease: Lease, flow: Flow[..., Any]) -> FlowInstance:
+def _run_leased(lease: Lease, flow: Flow[..., Any]) -> FlowInstance:
     db, row = lease.db, lease.row
     lease.quiet = True
     try:
         execute(lease, flow)
         if lease.released and lease.released["state"] in ENDED:
             return instances.as_model(db.alias, row, **lease.released)
-        return _follow(db, row.id, row.queue)
+        return follow(db, row.id, row.queue)
     except (OperationalError, InterfaceError) as error:
         fate = f"Instance {row.id} is recovered once it is back" if lease.created else "No step has run"
         raise JournalUnavailable(f"The journal's database failed during flow {flow.name!r}. {fate}.") from error
@@ -174,7 +182,7 @@ def _has_ended(instance: FlowInstance, waiting: bool) -> bool:
     state = instances.read_state(db, instance.id.hex)
     if state is None:
         raise FlowInstance.DoesNotExist(f"{instance} no longer exists: it was pruned, or its start was rolled back.")
-    if state != instance.state or instance.ended_at is None and state in ENDED:
+    if state != instance.state or (instance.ended_at is None and state in ENDED):
         instance.refresh_from_db()
     return instance.has_ended
 
@@ -232,7 +240,7 @@ def _existing(flow: Flow[..., Any], row: Row) -> FlowInstance | None:
     if found is None and row.tracked_pk:
         found, taken = instances.find_tracking(row), f"The row {row.tracked_model} {row.tracked_pk}"
     if found is None:
-        return FlowInstance.objects.filter(pk=row.id).first()
+        return None
     stored, annotations = found.stored_arguments(), flow.signature.annotations
     if found.flow_name not in flow.names or (row.key and found.key != row.key):
         raise KeyConflict(f"{taken} belongs to {found}, which is unfinished.")
@@ -242,13 +250,15 @@ def _existing(flow: Flow[..., Any], row: Row) -> FlowInstance | None:
     return found
 
 
-def _follow(db: Database, root_id: str, queue: str) -> FlowInstance:
+def follow(db: Database, root_id: str, queue: str, patience: float | None = None) -> FlowInstance:
     """Run the instance and its children for as long as any of them can move."""
-    shift, pauses = Shift(tree=root_id), _polls(None)
+    shift, pauses = Shift(tree=root_id), _polls(patience)
     shift.work([queue])
     while not db.connection.in_atomic_block and claims.tree_is_moving(db, root_id, queue):
         if not shift.work([queue]):
-            time.sleep(next(pauses))
+            if not (pause := next(pauses)):
+                break
+            time.sleep(pause)
             scan(db)
     instance: FlowInstance = FlowInstance.objects.get(pk=root_id)
     return instance

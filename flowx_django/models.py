@@ -8,6 +8,7 @@ import msgspec
 from asgiref.sync import sync_to_async
 from django.db import models, router
 from django.db.models import Q
+from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext_lazy as _
 
 from flowx_django.clock import DatabaseNow
@@ -57,6 +58,14 @@ PAYLOAD_FIELDS = ("arguments", "returned", "error", "context")
 LEASED = Q(lease_owner__isnull=False)
 UNLEASED = Q(lease_owner__isnull=True)
 
+# The queues that have anything timed, by one probe of the due index each, however many instances are parked.
+_TIMED = "FROM flowx_instance WHERE lease_owner IS NULL AND due_at IS NOT NULL"
+QUEUES_SQL = (
+    f"WITH RECURSIVE queues (name) AS (SELECT MIN(queue) {_TIMED} "
+    f"UNION ALL SELECT (SELECT MIN(queue) {_TIMED} AND queue > name) FROM queues WHERE name IS NOT NULL) "
+    "SELECT name FROM queues WHERE name IS NOT NULL"
+)
+
 
 class PrimaryQuerySet(models.QuerySet[Any]):
     """Reads where the engine writes, because a replica's view of a flow is not one to act on."""
@@ -73,7 +82,7 @@ class FlowInstanceQuerySet(PrimaryQuerySet):
         everything = self.model._base_manager.values("pk")
         # A union, so that each part uses its own small index however the result is sorted or cut.
         stuck = everything.filter(state__in=[State.BLOCKED, State.COMPENSATION_FAILED]).union(
-            everything.filter(UNLEASED, due_at__lt=long_ago),
+            everything.filter(UNLEASED, queue__in=RawSQL(QUEUES_SQL, ()), due_at__lt=long_ago),
             everything.filter(LEASED, Q(due_at__lt=long_ago) | Q(step_since__lt=long_ago) | ~Q(reason="")),
             all=True,
         )
@@ -167,6 +176,7 @@ class FlowInstance(Returns["R"], models.Model):
             models.Index(fields=["created_at"], name="flowx_created"),
             models.Index(fields=["state", "created_at"], name="flowx_state"),
             models.Index(fields=["flow_name", "created_at"], name="flowx_flow"),
+            models.Index(fields=["owner", "created_at"], name="flowx_owner", condition=~Q(owner="")),
             models.Index(fields=["ended_at"], name="flowx_ended", condition=Q(ended_at__isnull=False)),
             models.Index(fields=["parent", "position"], name="flowx_children", condition=Q(parent__isnull=False)),
             models.Index(fields=["parent", "turn"], name="flowx_awaited", condition=Q(awaited=True)),

@@ -59,6 +59,9 @@ class CommitDisposition(StrEnum):
     MIXED = "mixed"
 
 
+UNSURE = frozenset({CommitDisposition.UNKNOWN, CommitDisposition.MIXED})
+
+
 class Compensation(StrEnum):
     NOT_NEEDED = "not_needed"
     PENDING = "pending"

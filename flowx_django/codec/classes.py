@@ -19,14 +19,14 @@ def find_class(path: str, base: type[T]) -> type[T] | None:
         if isinstance(found, type) and issubclass(found, base):
             return found
     name = path.partition(":")[2]
-    namesakes = list(dict.fromkeys(cls for cls in _descendants(base) if cls.__qualname__ == name))
+    namesakes = list(dict.fromkeys(cls for cls in descendants(base) if cls.__qualname__ == name))
     in_place = [cls for cls in namesakes if class_path(cls) == path]
     if in_place:
         return in_place[-1]
     return namesakes[0] if len(namesakes) == 1 else None
 
 
-def _descendants(cls: type[T]) -> Iterator[type[T]]:
+def descendants(cls: type[T]) -> Iterator[type[T]]:
     for child in type.__subclasses__(cls):
         yield child
-        yield from _descendants(child)
+        yield from descendants(child)

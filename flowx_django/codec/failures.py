@@ -29,6 +29,7 @@ class Failure(msgspec.Struct, omit_defaults=True):
     traceback: str = ""
     args: list[Raw] = []
     attributes: dict[str, Raw] = {}
+    redacted: str = ""  # its text without secrets, once it leaves the instance that knows what they are
     original: Any = None  # the exception itself, in a flow that stores nothing
 
     @classmethod
@@ -53,7 +54,7 @@ class Failure(msgspec.Struct, omit_defaults=True):
         return class_path(cls) in self.classes
 
     def brief(self) -> "Failure":
-        return Failure(self.classes, self.message, self.step)
+        return Failure(self.classes, self.message, self.step, redacted=self.redacted)
 
     def exception(self) -> BaseException:
         """The exception again, as its own class or, if that is gone, its nearest base."""

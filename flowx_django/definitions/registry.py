@@ -19,6 +19,7 @@ COMMAND_PREFIX = "command:"
 steps: "dict[str, Step[..., Any]]" = {}
 flows: "dict[str, dict[int, Flow[..., Any]]]" = {}
 autostarted: set[str] = set()
+triggered: set[str] = set()
 # Definitions that are built from a name such as "command:shop.Book", by that name's prefix.
 derivers: dict[str, Callable[[str], Any]] = {}
 
@@ -60,6 +61,8 @@ def add_flow(flow: "Flow[..., Any]") -> None:
         flows.setdefault(name, {})[flow.version] = flow
     if flow.tracks and flow.tracks.autostart:
         autostarted.add(flow.name)
+    if flow.trigger:
+        triggered.add(flow.name)
 
 
 def find_flow(name: str, version: int) -> "Flow[..., Any] | None":

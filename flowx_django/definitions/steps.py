@@ -50,7 +50,7 @@ class Step(Definition[P, R]):
         self.effect = Effect(effect)
         self.retry = retry
         self.timeout = as_positive_duration(timeout, f"timeout= of {title}")
-        self.fails_on = (StepFailed, *_exception_classes(fails_on, title))
+        self.fails_on: tuple[type[Exception], ...] = (StepFailed, *_exception_classes(fails_on, title))
         self.compensate_with = compensate_with
         self.compensate_in_doubt = compensate_in_doubt
         self.reconcile = None

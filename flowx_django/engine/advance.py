@@ -120,7 +120,8 @@ def conclude(run: Run, value: Any = NOTHING) -> Rest:
     rest = Rest(ledger.end_state(), failure=ledger.failure, needs_code=False, unwound=ledger.unwound_by_parent)
     rest.owes_undo = any(ledger.debts.values())
     if ledger.failure:
-        rest.reason = run.describe(ledger.failure)
+        rest.failure = run.for_others(ledger.failure)
+        rest.reason = rest.failure.redacted or run.describe(ledger.failure)
     if ledger.ended:
         return rest
     try:

@@ -37,7 +37,10 @@ def start(
                     if not other.progress(undo).done:
                         run.log(Entry(Kind.FAILED, other.position, undo, error=record.progress(undo).error))
                 return
+    redactor = run.redactor if run.stores else None
     for turn, row in enumerate(rows):
+        if redactor:
+            row.sensitive = "\n".join([*row.sensitive.splitlines(), *redactor.names_holding_secrets(row.arguments)])
         if limit is not None and len(rows) > limit:
             row.relay = family.RELAY_ALWAYS if keep_going else family.RELAY_ON_SUCCESS
             if turn >= limit:
@@ -108,7 +111,7 @@ def unwind(run: Run, records: Sequence[Record], cause: Failure) -> None:
     if fresh := [record for record in records if record.undoing is None]:
         for record in fresh:
             run.log(Entry(Kind.STARTED, record.position, True, child=record.forward.child))
-        run.journal.unwind_children([str(record.forward.child) for record in fresh], cause)
+        run.journal.unwind_children([str(record.forward.child) for record in fresh], run.for_others(cause))
     # One that failed is looked at again, since a person may have mended it.
     children = _read(run, records, undo=True)
     if unfinished := [

@@ -12,6 +12,9 @@ from flowx_django.ledger.entries import load_entries
 from flowx_django.models import InboxMessage
 from flowx_django.states import Effect, State
 
+# The reports that leave room for an effect. Any other says that the attempt had none.
+_OUTCOMES = {Kind.SUCCEEDED: "happened", Kind.UNKNOWN: "may have happened"}
+
 
 def read_mail(run: Run) -> None:
     """Signals stay in the inbox until a wait takes them. Everything else is journaled now."""
@@ -43,46 +46,54 @@ def _weigh_late_result(run: Run, late: Entry) -> None:
     if record is None:
         return
     progress = record.progress(late.undo)
-    happened = late.kind is Kind.SUCCEEDED
     running = progress.in_flight and progress.attempts == late.attempt
     if not (running or late.attempt in progress.lost):
         return  # its own write landed after all
-    run.log(structs.replace(late, kind=Kind.LATE_RESULT, note="happened" if happened else "did not happen"))
+    outcome = _OUTCOMES.get(late.kind, "did not happen")
+    run.log(structs.replace(late, kind=Kind.LATE_RESULT, note=outcome))
     if run.ledger.terminated:
         return
-    if contradiction := _contradiction(record, progress, late, happened):
+    if contradiction := _contradiction(record, progress, late):
         note = (
-            f"A late result says that attempt {late.attempt} of {record.name(late.undo)!r} {contradiction}. "
+            f"A late result says that attempt {late.attempt} of {record.name(late.undo)!r} {outcome}, {contradiction}. "
             "Check with the provider, then resolve it."
         )
-        stray = happened and not _accounted_for(record, progress, late)
+        stray = late.kind in _OUTCOMES and not _accounted_for(record, progress, late)
         name = f"late:{run.ledger.sequence}"
         run.log_for_ancestors(
             Entry(Kind.DISPUTED, late.position, late.undo, late.attempt, late.value, name=name, note=note, owes=stray)
         )
-    elif happened and not progress.succeeded:
-        run.log(late)
-    elif not progress.done and (running or late.attempt in progress.unknown):
+    elif late.kind is Kind.SUCCEEDED:
+        if not progress.succeeded:
+            run.log(late)
+    elif progress.done:
+        return
+    elif late.kind is Kind.UNKNOWN:
+        # It settles nothing. If it had been ruled out while it was still running, the doubt is open again.
+        if late.attempt not in progress.unknown:
+            run.log(late)
+    elif running or late.attempt in progress.unknown:
         # An attempt that was already counted as unknown isn't counted again, and one that never ran is given back.
         kind = Kind.ATTEMPT_FAILED if late.kind is Kind.ATTEMPT_FAILED else Kind.DEFERRED
         run.log(structs.replace(late, kind=kind, free=not running))
 
 
-def _contradiction(record: Record, progress: Progress, late: Entry, happened: bool) -> str | None:
-    repeated = progress.effect is Effect.EXTERNAL and progress.attempts > late.attempt
-    if not happened:
-        only_attempt = progress.attempts == late.attempt and len(progress.unknown) == 1
-        if progress.by_verdict and progress.succeeded and only_attempt and late.attempt in progress.unknown:
-            return "did not happen, after it was decided that it had"
+def _contradiction(record: Record, progress: Progress, late: Entry) -> str | None:
+    if late.kind not in _OUTCOMES:
+        if progress.by_verdict and progress.unknown == (late.attempt,):
+            return "after it was decided that it had"
         return None
+    repeated = progress.effect is Effect.EXTERNAL and progress.attempts > late.attempt
     if progress.done and not progress.succeeded and not late.undo:
-        return "happened, after the flow was told that it had failed"
+        return "after the flow was told that it had failed"
     if repeated and (progress.succeeded or progress.in_flight or progress.unknown):
-        return "happened, after it was run again, so it may have happened twice"
-    if not late.undo and progress.succeeded and not _accounted_for(record, progress, late):
-        return "happened, perhaps after its undo"
-    if not late.undo and progress.by_verdict and not equivalent(progress.value, late.value, Any):
-        return "happened, with another result than the one that was recorded"
+        return "after it was run again, so perhaps twice"
+    if late.undo or not progress.succeeded:
+        return None
+    if not _accounted_for(record, progress, late):
+        return "perhaps after its undo"
+    if progress.by_verdict and late.value and not equivalent(progress.value, late.value, Any):
+        return "with another result than the one that was recorded"
     return None
 
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db import router, transaction
-
 from flowx_django import clock
 from flowx_django.codec.failures import Failure
 from flowx_django.definitions import registry
@@ -17,6 +15,7 @@ from flowx_django.ledger import Entry, Kind, Ledger
 from flowx_django.models import FlowInstance, Remembered
 from flowx_django.states import State
 from flowx_django.store import family, instances
+from flowx_django.store.database import Database
 from flowx_django.store.inbox import Message
 from flowx_django.store.instances import Row
 from flowx_django.store.journal import Line
@@ -56,8 +55,10 @@ class MemoryJournal:
         return datetime.now(UTC) + clock.offset
 
     def in_transaction(self, timeout: timedelta | None, work: Callable[[], Line]) -> Entry:
-        with transaction.atomic(router.db_for_write(FlowInstance)):
+        db = Database()
+        with db.committing():
             line = work()
+            db.connection.validate_no_broken_transaction()
         self.lines.append(line)
         return line[0]
 

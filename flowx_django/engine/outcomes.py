@@ -10,7 +10,8 @@ from flowx_django.states import State
 
 def flow_error(name: str, instance_id: UUID, state: State, failure: Failure | None) -> FlowFailed | FlowCancelled:
     cls = FlowCancelled if state in (State.CANCELLED, State.TERMINATED) else FlowFailed
-    error = cls(f"Flow {name!r} ended as {state}: {failure}", instance_id=instance_id, failure=failure)
+    why = failure and (failure.redacted or failure)
+    error = cls(f"Flow {name!r} ended as {state}: {why}", instance_id=instance_id, failure=failure)
     error.__cause__ = failure.exception() if failure else None
     return error
 

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any, Protocol
 from uuid import UUID
+
+from msgspec import structs
 
 from flowx_django import telemetry
 from flowx_django.codec.failures import Failure, clean
@@ -114,16 +115,17 @@ class Run:
             )
 
     def redact(self, text: str) -> str:
-        if self.stores:
-            self._redactor.learn_ledger(self.ledger)
-            text = self._redactor.text(text)
-        return clean(text)
+        return clean(self.redactor.text(text) if self.stores else text)
+
+    def for_others(self, failure: Failure) -> Failure:
+        """A failure that a parent, a child or a caller will quote."""
+        return structs.replace(failure, redacted=self.describe(failure)) if self.stores else failure
 
     def describe(self, failure: Failure | None) -> str:
         """A failure for logs and lists. An ephemeral flow's values aren't known by name, so it gets the class alone."""
         if failure is None:
             return "no error was recorded"
-        return self.redact(str(failure)) if self.stores else failure.type
+        return self.redact(failure.redacted or str(failure)) if self.stores else failure.type
 
     def tell(self, level: int, message: str, step: str | None = None, attempt: int | None = None) -> None:
         if telemetry.logger.isEnabledFor(level):
@@ -134,8 +136,11 @@ class Run:
     def warn(self, message: str, step: str | None = None, attempt: int | None = None) -> None:
         self.tell(logging.WARNING, message, step, attempt)
 
-    @cached_property
-    def _redactor(self) -> Redactor:
-        redactor = Redactor(self.row.sensitive.splitlines())
-        redactor.learn(self.row.arguments)
+    @property
+    def redactor(self) -> Redactor:
+        redactor: Redactor | None = self.ledger.memo.get("redactor")
+        if redactor is None:
+            redactor = self.ledger.memo["redactor"] = Redactor(self.row.sensitive.splitlines())
+            redactor.learn(self.row.arguments)
+        redactor.learn_ledger(self.ledger)
         return redactor

@@ -77,7 +77,7 @@ def _undo(run: Run, record: Record) -> None:
             run.log(Entry(Kind.FAILED, record.position, True, error=run.payloads.failure(error, spec.name)))
             return
         if isinstance(failure := call.arguments.get("failure"), Failure):
-            call.arguments["failure"] = failure.brief()
+            call.arguments["failure"] = run.for_others(failure).brief()
         children.start(run, [(record, call)], undo=True)
     children.join(run, [record], undo=True)
 

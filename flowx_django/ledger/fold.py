@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from msgspec import Raw, structs
 
 from flowx_django.codec.failures import Failure
-from flowx_django.exceptions import Cancelled
+from flowx_django.exceptions import Cancelled, StepLost
 from flowx_django.ledger.entries import ROOT, CallSpec, CallType, Entry, Kind
 from flowx_django.ledger.records import Progress, Record
 from flowx_django.states import OUTSIDE, CommitDisposition, State
@@ -33,6 +34,7 @@ class Ledger:
     cancel_delivered = False
     cancel_forwarded = False
     failure: Failure | None = None  # why the whole flow is unwinding
+    failure_source = ""  # a command's
     unwound_by_parent = False
     unwound_by_person = False
     budget_expired = False
@@ -52,6 +54,7 @@ class Ledger:
         self.urgent: dict[int, Record] = {}  # owed whatever the body does next
         self.disputes: dict[str, Dispute] = {}
         self.patches: set[str] = set()
+        self.memo: dict[str, Any] = {}  # for what readers derive from it, and update as it grows
         for entry in entries:
             self.apply(entry)
 
@@ -180,7 +183,8 @@ class Ledger:
         progress.last_unknown = True
         if progress.effect in OUTSIDE:
             progress.unknown += (entry.attempt,)
-            progress.lost += (entry.attempt,)
+            if entry.error and entry.error.is_a(StepLost):
+                progress.lost += (entry.attempt,)
 
     def _deferred(self, entry: Entry) -> None:
         progress = self._end_attempt(entry)
@@ -241,6 +245,7 @@ class Ledger:
 
     def _unwinding(self, entry: Entry) -> None:
         self.failure = self.failure or entry.error
+        self.failure_source = self.failure_source or entry.name
         self.cancel_forwarded = False
         if self.ended:
             self.ended, self.owes_report, self.unwound_by_parent = False, True, True

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from flowx_django.ledger.entries import CallType
 from flowx_django.ledger.fold import Ledger
 from flowx_django.ledger.records import Record
-from flowx_django.states import CommitDisposition, Compensation, Effect, RecoveryStatus
+from flowx_django.states import UNSURE, CommitDisposition, Compensation, Effect, RecoveryStatus
 
 _WORK = frozenset({CallType.STEP, CallType.OPERATION, CallType.FLOW, CallType.BRANCH})
 _LEFT = frozenset({Compensation.PENDING, Compensation.FAILED, Compensation.NOT_AVAILABLE, Compensation.BUDGET_EXPIRED})
-_UNSURE = frozenset({CommitDisposition.UNKNOWN, CommitDisposition.MIXED})
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,9 @@ def summarize(ledger: Ledger) -> Recovery:
     records = [record for record in ledger.records.values() if _was_begun(record)]
     outcomes = tuple(_outcome(ledger, index, record) for index, record in enumerate(records))
     compensations = [outcome.compensation for outcome in outcomes]
-    left = sum(compensation in _LEFT for compensation in compensations)
-    if ledger.disputes or ledger.disposition in _UNSURE or any(outcome.in_doubt for outcome in outcomes):
+    unsure = ledger.disposition in UNSURE
+    left = sum(unsure or compensation in _LEFT for compensation in compensations)
+    if ledger.disputes or unsure or any(outcome.in_doubt for outcome in outcomes):
         status = RecoveryStatus.INDETERMINATE
     elif left:
         status = RecoveryStatus.INCOMPLETE
@@ -77,7 +77,9 @@ def _was_begun(record: Record) -> bool:
 def _outcome(ledger: Ledger, index: int, record: Record) -> Outcome:
     undoing = record.undoing
     undone = undoing is not None and undoing.succeeded
-    in_doubt = (record.forward.in_doubt and not undone) or (undoing is not None and undoing.in_doubt)
+    # An operation is compensated whether or not it took effect, so that is never a question.
+    forward_in_doubt = record.forward.in_doubt and not undone and record.call.type is not CallType.OPERATION
+    in_doubt = forward_in_doubt or (undoing is not None and undoing.in_doubt)
     failure = undoing.error.message or undoing.error.type if undoing and undoing.error and not undone else None
     return Outcome(
         invocation_index=index,
@@ -92,6 +94,8 @@ def _outcome(ledger: Ledger, index: int, record: Record) -> Outcome:
 def _unless_undone(ledger: Ledger, record: Record) -> Compensation:
     if record.undo_failed:
         return Compensation.FAILED
+    if ledger.disposition in UNSURE:
+        return Compensation.SUPPRESSED
     if ledger.failure is None and record.cause is None:
         return Compensation.NOT_NEEDED
     if record.released or ledger.disposition is CommitDisposition.COMMITTED:

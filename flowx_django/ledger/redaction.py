@@ -43,6 +43,11 @@ class Redactor:
                 self._collect(values.readable(record.forward.value), self.hides_result(record))
         self._records_read = min(ledger.open, default=len(ledger.records))
 
+    def names_holding_secrets(self, arguments: Mapping[str, Raw]) -> list[str]:
+        """Arguments that a child couldn't know to hide: they are, or quote, a secret of this instance."""
+        texts = {name: values.readable(raw) for name, raw in arguments.items()} if self._secrets else {}
+        return [name for name, data in texts.items() if type(data) in (str, int) and self._hide(data) != data]
+
     def hides_result(self, record: Record) -> bool:
         return "result" in record.call.sensitive or bool(_SECRET_NAME.search(record.call.name))
 

@@ -251,6 +251,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="flowinstance",
             index=models.Index(
+                condition=models.Q(("owner", ""), _negated=True), fields=["owner", "created_at"], name="flowx_owner"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="flowinstance",
+            index=models.Index(
                 condition=models.Q(("ended_at__isnull", False)), fields=["ended_at"], name="flowx_ended"
             ),
         ),

@@ -73,9 +73,12 @@ def resolve(
             cause = Failure.of(
                 StepFailed(f"A late result showed an effect that the flow didn't know of: {repair.reason}")
             )
-            repair.run.log_for_ancestors(
-                repair.entry(Kind.DISPUTE_SETTLED, name=asked.dispute.name, verdict=True, owes=happened, error=cause)
+            settled = repair.entry(
+                Kind.DISPUTE_SETTLED, name=asked.dispute.name, verdict=True, owes=happened, error=cause
             )
+            if isinstance(verdict, Happened) and asked.takes_result:
+                settled.value = _result(asked, verdict)
+            repair.run.log_for_ancestors(settled)
         elif isinstance(verdict, Happened):
             repair.log(
                 Kind.SUCCEEDED,

@@ -8,7 +8,7 @@ from flowx_django.context import idempotency_key
 from flowx_django.definitions import registry
 from flowx_django.ledger import Dispute, Ledger, Record
 from flowx_django.models import FlowInstance
-from flowx_django.states import ENDED, MOVING, CommitDisposition, Effect, State
+from flowx_django.states import ENDED, MOVING, UNSURE, Effect, State
 
 
 class Subject(StrEnum):
@@ -35,7 +35,7 @@ def question(instance: FlowInstance, ledger: Ledger) -> Question | None:
         step = registry.find_step(record.name(undo))
         annotation = step.signature.annotations["return"] if step and not undo else Any
         key = idempotency_key(instance.id, record.position, undo)
-        takes_result = not (undo or dispute or annotation is type(None))
+        takes_result = not (undo or annotation is type(None) or (dispute and (dispute.value or not dispute.stray)))
         return Question(subject, record.name(undo), record, key, takes_result, annotation, dispute)
 
     if instance.state in (State.BLOCKED, State.COMPENSATION_FAILED):
@@ -48,7 +48,7 @@ def question(instance: FlowInstance, ledger: Ledger) -> Question | None:
             return about(Subject.LATE_RESULT, ledger.records[dispute.position], dispute.undo, dispute)
     if ledger.disputes:
         return None  # a child's, which is resolved on the child
-    if ledger.disposition in (CommitDisposition.UNKNOWN, CommitDisposition.MIXED):
+    if ledger.disposition in UNSURE:
         return Question(Subject.COMMIT, instance.flow_name)
     for record, progress in ledger.unsettled():
         if progress.in_doubt:

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from flowx_django.conf import config
-from flowx_django.models import FlowInstance
+from flowx_django.models import QUEUES_SQL, FlowInstance
 from flowx_django.states import State
 from flowx_django.store import instances
 from flowx_django.store.database import Database, marks, parse_time
@@ -112,13 +112,8 @@ def revoke_expired(db: Database, seconds_ago: float) -> int:
 
 def due_queues(db: Database) -> dict[str, Any]:
     """Each queue that has work due, with when its oldest became due. One index probe a queue, however many wait."""
-    timed = "FROM flowx_instance WHERE lease_owner IS NULL AND due_at IS NOT NULL"
-    rows = db.query(
-        f"WITH RECURSIVE queues (name) AS (SELECT MIN(queue) {timed} "
-        f"UNION ALL SELECT (SELECT MIN(queue) {timed} AND queue > name) FROM queues WHERE name IS NOT NULL) "
-        f"SELECT name, CAST((SELECT MIN(due_at) FROM flowx_instance WHERE queue = name AND {_due(db)}) AS text) "
-        "FROM queues WHERE name IS NOT NULL"
-    )
+    oldest = f"SELECT MIN(due_at) FROM flowx_instance WHERE queue = name AND {_due(db)}"
+    rows = db.query(f"SELECT name, CAST(({oldest}) AS text) FROM ({QUEUES_SQL}) AS timed")
     return {queue: parse_time(since) for queue, since in rows if since}
 
 

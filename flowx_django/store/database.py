@@ -1,7 +1,8 @@
 """The journal's database: running statements atomically on PostgreSQL or SQLite, and reading its errors."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -94,6 +95,19 @@ class Database:
         return [
             (f"SET LOCAL {name} = {min(max(round(limit * 1000), 1), 2**31 - 1)}", ()) for name, limit in seconds.items()
         ]
+
+    @contextmanager
+    def committing(self) -> Iterator[None]:
+        """`atomic()`, except that an `on_commit` hook which raises isn't mistaken for a commit that failed."""
+        committed: list[bool] = []
+        try:
+            with transaction.atomic(self.alias):
+                transaction.on_commit(lambda: committed.append(True), self.alias)
+                yield
+        except Exception as error:
+            if not committed:
+                raise
+            logger.error("An on_commit hook raised %s after its transaction had committed.", type(error).__name__)
 
     def take_write_lock(self) -> None:
         """On SQLite, wait for the one write lock. It lasts as long as the transaction, if there is one."""

@@ -24,7 +24,6 @@ from flowx_django.store.database import (
 from flowx_django.store.instances import Row
 from flowx_django.store.journal import Line
 from flowx_django.store.releases import Rest
-from flowx_django.telemetry import logger
 
 
 class LeaseLost(Exception):
@@ -93,12 +92,10 @@ class Writer:
 
     def in_transaction(self, timeout: timedelta | None, work: Callable[[], Line]) -> Entry:
         """Commit what `work` writes together with the entry that it returns, or neither."""
-        committed: list[bool] = []
         buffered, working, written = len(self._lines), False, None
         self.pulse.in_transaction = True
         try:
-            with transaction.atomic(self.db.alias):
-                transaction.on_commit(partial(committed.append, True), self.db.alias)
+            with self.db.committing():
                 renewals.guard_transaction(self.db, timeout)
                 working = True
                 line = work()
@@ -106,11 +103,9 @@ class Writer:
                 self._lines.append(line)
                 written = self.send(self._statements(None))
         except Exception as error:
-            if not committed:
-                del self._lines[buffered:]
-                # A deferred constraint is checked at COMMIT, and is the step's failure like any other.
-                raise _blame(error, working or (written is not None and isinstance(error, IntegrityError)))  # noqa: B904
-            logger.error("An on_commit hook raised %s after its step had committed.", type(error).__name__)
+            del self._lines[buffered:]
+            # A deferred constraint is checked at COMMIT, and is the step's failure like any other.
+            raise _blame(error, working or (written is not None and isinstance(error, IntegrityError)))  # noqa: B904
         finally:
             self.pulse.in_transaction = False
         self._wrote(written or [], None)
