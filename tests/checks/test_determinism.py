@@ -2,6 +2,9 @@ import textwrap
 
 import pytest
 
+from example_project.shop.models import Order
+from flowx_django.codec.references import RowReference
+
 MODULE = """
 import collections, copy, dataclasses, datetime as dt, functools, itertools, json, logging, os, pathlib, random
 import secrets, subprocess, threading, time, urllib.request, uuid
@@ -169,3 +172,9 @@ def test_a_step_may_do_anything(project):
         def body(order: Order):
             work(order)
     """)
+
+
+@pytest.mark.parametrize("attribute", ["pk", "id", "quantity"])
+def test_a_row_is_reported_exactly_where_the_engine_refuses_it(project, attribute):
+    refused = not hasattr(RowReference(Order, 1), attribute)
+    project.assert_marked(f"@flow\ndef body(order: Order): order.{attribute}  # {'E1011' * refused}")

@@ -271,3 +271,16 @@ def test_each_file_is_parsed_once(project, monkeypatch):
     monkeypatch.setattr(ast, "parse", lambda source: parsed.append(source) or parse(source))
     assert check_flows() == []
     assert len(parsed) == 1
+
+
+def test_libraries_are_not_followed_wherever_they_are_installed(project):
+    installed = project.folder.parent
+    (installed / "vendored-1.0.dist-info").mkdir()
+    (installed / "vendored.py").write_text("import time\ndef log(): time.time()")
+    project.write("tools", "import time\ndef stamp(): time.time()  # E1007")
+    project.assert_marked("""
+        import vendored
+        from checked import tools
+        @flow
+        def body(): vendored.log(); tools.stamp()
+    """)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from flowx_django.analysis.outline import Block, Danger, Hazard, Outline, Reading, Shape, Site, Use
 from flowx_django.analysis.reader.catalogue import Catalogue
 from flowx_django.analysis.reader.scopes import Scope
-from flowx_django.analysis.reader.sources import Sources, excerpt, is_library
+from flowx_django.analysis.reader.sources import Sources, excerpt
 from flowx_django.analysis.reader.values import Value
 
 
@@ -37,7 +37,7 @@ class Recorder:
 
     def is_own(self, file: str, module: str | None) -> bool:
         """The flow's own package counts even when it is installed among the libraries."""
-        return not is_library(file) or (module or "").partition(".")[0] == self.package != "flowx_django"
+        return not self.shared.sources.is_library(file) or (module or "").partition(".")[0] == self.package
 
     def place(self, node: ast.AST) -> tuple[Site, Site, bool]:
         """The fields that every fact starts with."""

@@ -1,13 +1,14 @@
 """The syntax tree of a function, and whether it is the project's own."""
 
 import ast
+import glob
 import linecache
 import os
-import site
+import sys
 import sysconfig
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from types import FunctionType
 from typing import TypeAlias
 
@@ -15,48 +16,60 @@ from flowx_django.codec.failures import PACKAGE
 
 FunctionNode: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
-_LIBRARIES = (
-    PACKAGE,
-    "<frozen ",
-    *(os.path.join(path, "") for path in (sysconfig.get_path("stdlib"), site.getusersitepackages())),
-    *(os.path.join(path, "") for path in site.getsitepackages() if path.endswith("-packages")),
-)
-
-
-def is_library(file: str) -> bool:
-    return file.startswith(_LIBRARIES)
-
 
 class Sources:
     """Parses each file once."""
 
     def __init__(self) -> None:
-        self._files: dict[str, dict[tuple[int, str], list[FunctionNode]]] = {}
+        self._files: dict[str, _File] = {}
+        installed = [path for path in sys.path if path and glob.glob("*.dist-info", root_dir=path)]
+        folders = (os.path.join(path, "") for path in (sysconfig.get_path("stdlib"), *installed))
+        self._libraries = (PACKAGE, "<frozen ", *folders)
+
+    def is_library(self, file: str) -> bool:
+        return file.startswith(self._libraries)
 
     def find(self, function: FunctionType) -> FunctionNode | None:
         code = function.__code__
         if code.co_filename not in self._files:
-            self._files[code.co_filename] = _index(function)
-        found = self._files[code.co_filename].get((code.co_firstlineno, code.co_name), [])
+            self._files[code.co_filename] = _File(_parse(function))
+        file = self._files[code.co_filename]
+        if code.co_name != "<lambda>":
+            return file.functions.get((code.co_firstlineno, code.co_name))
+        found = [node for node in file.lambdas if node.lineno == code.co_firstlineno]
         return found[0] if len(found) == 1 else None
 
 
-def _index(function: FunctionType) -> dict[tuple[int, str], list[FunctionNode]]:
+class _File:
+    def __init__(self, tree: ast.AST) -> None:
+        self._tree = tree
+        self.functions = {
+            (node.decorator_list[0].lineno if node.decorator_list else node.lineno, node.name): node
+            for node in _statements(tree)
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        }
+
+    @cached_property
+    def lambdas(self) -> list[ast.Lambda]:
+        return [node for node in ast.walk(self._tree) if isinstance(node, ast.Lambda)]
+
+
+def _parse(function: FunctionType) -> ast.AST:
     file = function.__code__.co_filename
     linecache.checkcache(file)
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse("".join(linecache.getlines(file, function.__globals__)))
+            return ast.parse("".join(linecache.getlines(file, function.__globals__)))
     except SyntaxError:  # edited since it was imported
-        return {}
-    index: dict[tuple[int, str], list[FunctionNode]] = defaultdict(list)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Lambda):
-            index[node.lineno, "<lambda>"].append(node)
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
-            index[line, node.name].append(node)
-    return dict(index)
+        return ast.Pass()
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Several times faster than `ast.walk`, because it leaves out expressions."""
+    for part in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, part, ()):
+            yield child
+            yield from _statements(child)
 
 
 def assigned_names(node: ast.AST) -> Iterator[str]:
