@@ -36,7 +36,6 @@ def _flow(flow: AnyFlow, survey: Survey) -> Data:
     suppress = flow.suppress if isinstance(flow.suppress, Mapping) else {}
     return _definition(flow) | {
         "version": flow.version,
-        "kind": "command" if flow.driver else "flow",
         "profile": flow.profile.value,
         "owner": flow.owner or None,
         "queue": flow.queue or None,

@@ -16,7 +16,7 @@ HINT = (
 
 
 def check(flow: AnyFlow, survey: Survey) -> Iterator[Finding]:
-    if flow.driver or flow not in survey.journaled:
+    if flow not in survey.journaled:
         return
     yield from _check_signature(flow)
     for use in survey.uses(flow):

@@ -48,8 +48,6 @@ _RESULTS: dict[Value, Value] = {
 
 
 def read(flow: Flow[..., Any], shared: Shared) -> Reading:
-    if flow.driver:  # a command, which has no body
-        return Reading(complete=False)
     function = inspect.unwrap(flow.function)
     reader = EngineCalls(shared, function)
     signature = flow.signature

@@ -26,7 +26,7 @@ class Command(Subcommand):
             data = manifest(survey, [flow for flow in survey.flows if flow.name in names] if named else None)
             self.report(data, [json.dumps(data, indent=2)])
             return
-        drawn = named or [flow for flow in survey.flows if not flow.driver]
+        drawn = named or survey.flows
         charts = [{"flow": flow.name, "version": flow.version, "mermaid": draw(flow, survey)} for flow in drawn]
         # A Mermaid file holds one chart, so several are written as Markdown.
         layout = "{mermaid}" if len(charts) == 1 else "```mermaid\n{mermaid}\n```\n"
