@@ -39,7 +39,7 @@ def parse_options():
     add("--only", type=Fault.parse, nargs="+", metavar="ACTION@POINT", help="inject just these faults, in turn")
     add("--sabotage", choices=[sabotage.FENCE, sabotage.ATTEMPT_RECORD], help="take this out of the engine")
     add("--hasty-operator", action="store_true", help="rule on doubts while their worker is still frozen")
-    add("--logs", type=Path, metavar="DIRECTORY", help="where the run makes its own (default: the temporary one)")
+    add("--logs", type=Path, metavar="DIRECTORY", help="keep the logs under this, even if the audit is clean")
     add("--json", action="store_true", help="print the report as JSON")
     options = parser.parse_args()
     if options.logs and not options.logs.is_dir():
@@ -53,7 +53,7 @@ def main():
     options = parse_options()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers and workers are stopped
     directory = Path(tempfile.mkdtemp(prefix="flowx-chaos-", dir=options.logs)).resolve()
-    print(f"Logs are in {directory}, which is kept unless the audit is clean.", file=sys.stderr)
+    print(f"Logs are in {directory}.", file=sys.stderr)
     with Postgres() as database, BROKERS[options.broker]() as broker:
         environment = {
             "DJANGO_SETTINGS_MODULE": "tests.chaos.settings",
@@ -73,7 +73,8 @@ def main():
     print(json.dumps(figures) if options.json else "\n".join(report.describe(figures)))
     if figures["findings"]:
         return 1
-    shutil.rmtree(directory)
+    if not options.logs:
+        shutil.rmtree(directory)
     return 0
 
 
