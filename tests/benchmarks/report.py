@@ -31,10 +31,9 @@ class Line:
 
 
 def duration(seconds):
-    for unit, size in (("s", 1), ("ms", 1e-3)):
-        if seconds >= size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds / 1e-6:.1f} µs"
+    seconds = float(f"{seconds:.3g}")
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{seconds / size:g} {unit}"
 
 
 def rate(seconds_each):

@@ -1,6 +1,7 @@
 """Runs the chosen rows, and prints each line of the table as it is measured."""
 
 import argparse
+import ast
 import os
 import shutil
 import signal
@@ -34,15 +35,16 @@ ROWS = (
 )
 
 
-def load(name):
-    return import_module(f"tests.benchmarks.rows.{name}")
+def describe(name):
+    """Read without importing, so that a row that can't be imported stops no other."""
+    return ast.get_docstring(ast.parse((Path(__file__).parent / "rows" / f"{name}.py").read_text()))
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(
         prog="python -m tests.benchmarks",
-        description="Prints a Markdown table. The exit status is 1 if a row broke or missed a must.",
-        epilog="rows:\n" + "\n".join(f"  {name:10} {load(name).__doc__.splitlines()[0]}" for name in ROWS),
+        description="Prints a Markdown table. The exit status is 1 if a row broke or, without --quick, missed a must.",
+        epilog="rows:\n" + "\n".join(f"  {name:10} {describe(name)}" for name in ROWS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("rows", nargs="*", help=f"by default all; 'headline' is {', '.join(HEADLINE)}")
@@ -61,7 +63,7 @@ def run_row(bench, name):
     began, held = time.monotonic(), True
     try:
         with bench.row(name):
-            for line in load(name).measure(bench):
+            for line in import_module(f"tests.benchmarks.rows.{name}").measure(bench):
                 print(line, flush=True)
                 held &= line.holds is not False
     except Exception as error:

@@ -1,7 +1,7 @@
-"""Absurd, with the settings that were fastest here.
+"""Absurd, tuned for speed with every commit still synchronous.
 
-A worker has one thread, since its threads would share one connection,
-and claims in batches. Absurd has no call that runs a task in place, so `run` spawns it and works one batch.
+A worker claims in batches and polls often. It has one thread: more would share one connection, and are slower.
+Absurd has no call that runs a task in place, so `run` spawns it and works one batch.
 """
 
 import os

@@ -1,7 +1,7 @@
-"""DBOS, with the settings that were fastest here.
+"""DBOS, tuned for speed with every commit still synchronous.
 
-No ping before each use of a connection, READ COMMITTED for transactions
-as the others have, and a queue that is polled often.
+Its pool neither pings nor resets a connection, and reuses the warmest. Transactions are READ COMMITTED, as the
+others' are, not SERIALIZABLE. The queue is polled 50 times as often as by default, and only by the workers.
 """
 
 import os
@@ -13,7 +13,7 @@ from dbos import DBOS, SetWorkflowID, SQLAlchemyDatasource
 from tests.benchmarks.engines import observer
 from tests.benchmarks.work import Work, act, saga_by_hand
 
-ENGINE = {"pool_pre_ping": False}
+ENGINE = {"pool_pre_ping": False, "pool_use_lifo": True, "pool_reset_on_return": None}
 QUEUE = {"polling_interval_sec": 0.02, "worker_concurrency": 16}
 URL = os.environ["DATABASE_URL"]
 

@@ -1,7 +1,6 @@
 """Claim, scan, `flowx status`, admin and API lists, with 1,000,000 instances stored."""
 
 import io
-import json
 from functools import cache
 
 from django.contrib.auth.models import User
@@ -29,10 +28,10 @@ def measure(bench):
     for work, *call in (
         ("A claim, up to the body", time_claim),
         ("The recovery scan", time_scan),
-        ("`flowx status`", time_command, "status"),
-        ("`flowx list`", time_command, "list"),
+        ("`flowx status`", time_command, "status", "bench.saga"),
+        ("`flowx list`", time_command, "list", "bench.parks"),
         ("The admin's list", time_page, ADMIN),
-        ("The admin's list of one state", time_page, f"{ADMIN}?state__exact=waiting"),
+        ("The admin's list of one state", time_page, f"{ADMIN}?state=waiting"),
         ("The API's list", time_page, API),
         ("The API's list of one state", time_page, f"{API}?state=waiting"),
     ):
@@ -67,10 +66,10 @@ def time_scan():
     return seconds
 
 
-def time_command(name):
+def time_command(name, flow):
     output = io.StringIO()
-    seconds, _ = timed(lambda: call_command("flowx", name, "--json", stdout=output))
-    expect("it tells of parked instances", "waiting" in json.dumps(json.loads(output.getvalue())), True)
+    seconds, _ = timed(lambda: call_command("flowx", name, stdout=output))
+    expect(f"it tells of {flow}", flow in output.getvalue(), True)
     return seconds
 
 
