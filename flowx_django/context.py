@@ -60,6 +60,10 @@ frame: ContextVar[Body | StepContext | None] = ContextVar("flowx_frame", default
 INTERRUPTIONS: list[type[BaseException]] = [MemoryError]
 
 
+def is_interruption(error: BaseException) -> bool:
+    return isinstance(error, tuple(INTERRUPTIONS))
+
+
 def active_body() -> Body | None:
     current = frame.get()
     return None if isinstance(current, StepContext) else current

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
+from uuid import UUID
 
 from flowx_django.context import StepContext, frame
 
@@ -18,12 +19,15 @@ if INSTALLED:
     from opentelemetry import metrics, trace
     from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+# In seconds. The SDK's own suit milliseconds, and would put nearly every attempt in the first.
+_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
 
 def log_fields(
     instance: object = None, flow: str | None = None, step: str | None = None, attempt: int | None = None
 ) -> dict[str, Any]:
     return {
-        "flowx_instance": instance and str(instance),
+        "flowx_instance": instance and str(UUID(str(instance))),
         "flowx_flow": flow,
         "flowx_step": step,
         "flowx_attempt": attempt,
@@ -60,7 +64,12 @@ def _instruments() -> tuple["trace.Tracer", "metrics.Histogram", "metrics.Counte
     meter = metrics.get_meter("flowx_django")
     return (
         trace.get_tracer("flowx_django"),
-        meter.create_histogram("flowx.step.duration", "s", "How long attempts of steps and undos take."),
+        meter.create_histogram(
+            "flowx.step.duration",
+            "s",
+            "How long attempts of steps and undos take.",
+            explicit_bucket_boundaries_advisory=_BUCKETS,
+        ),
         meter.create_counter("flowx.instances", "{instance}", "Instances that ended, or stopped for a person."),
     )
 
@@ -68,7 +77,7 @@ def _instruments() -> tuple["trace.Tracer", "metrics.Histogram", "metrics.Counte
 def start_trace(flow: str, instance_id: str) -> dict[str, str]:
     """The span of a start, as a carrier that every later run of the instance and its children continues."""
     carrier: dict[str, str] = {}
-    with _span(f"start {flow}", {"flowx.flow": flow, "flowx.instance": instance_id}):
+    with _span(f"start {flow}", _identity(flow, instance_id)):
         TraceContextTextMapPropagator().inject(carrier)
     return carrier
 
@@ -77,7 +86,7 @@ def start_trace(flow: str, instance_id: str) -> dict[str, str]:
 def run_span(flow: str, instance_id: str, carrier: dict[str, str]) -> Iterator[None]:
     token = otel_context.attach(TraceContextTextMapPropagator().extract(carrier))
     try:
-        with _span(f"run {flow}", {"flowx.flow": flow, "flowx.instance": instance_id}):
+        with _span(f"run {flow}", _identity(flow, instance_id)):
             yield
     finally:
         otel_context.detach(token)
@@ -103,6 +112,12 @@ def attempt_span(step: StepContext) -> Iterator[None]:
 
 def count_instance(flow: str, state: str) -> None:
     _instruments()[2].add(1, {"flowx.flow": flow, "flowx.state": str(state)})
+    trace.get_current_span().add_event(f"flowx.{state}", {"flowx.flow": flow})
+
+
+def _identity(flow: str, instance_id: str) -> dict[str, str]:
+    """The id with its hyphens, as logs and the admin show it."""
+    return {"flowx.flow": flow, "flowx.instance": str(UUID(instance_id))}
 
 
 def _span(name: str, attributes: dict[str, Any]) -> Any:

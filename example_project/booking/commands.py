@@ -1,4 +1,4 @@
-"""Booking a seat. If someone else commits it first, the unique constraint rejects ours, and both operations are reversed."""
+"""Booking a seat. If someone else commits it first, the unique constraint refuses ours and all is reversed."""
 
 import re
 import uuid

@@ -93,7 +93,7 @@ def _instantiate(cls: type[BaseException], args: tuple[Any, ...]) -> BaseExcepti
     # The constructor takes something other than the exception's args, so go round it.
     builtin = next(base for base in cls.__mro__ if base.__module__ == "builtins")
     try:
-        error = builtin.__new__(cls, *args)  # type: ignore[call-overload]
+        error = builtin.__new__(cls, *args)
     except TypeError:
         return Exception(*args)
     error.args = args

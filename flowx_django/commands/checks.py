@@ -34,7 +34,7 @@ def check_commands(**kwargs: Any) -> list[checks.CheckMessage]:
 
 
 def messages_for(classes: Iterable[type]) -> list[checks.CheckMessage]:
-    messages = []
+    messages: list[checks.CheckMessage] = []
     for cls in {class_path(cls): cls for cls in classes}.values():
         for problem in _problems(cls):
             level = checks.Error if problem.code.startswith("E") else checks.Warning

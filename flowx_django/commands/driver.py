@@ -39,7 +39,8 @@ Invocation = tuple[Step[..., None], CallSpec]
 
 
 def invocation(operation: CommandOperation, payloads: type[Stored]) -> Invocation:
-    execute, compensate = step_of(type(operation), "execute"), step_of(type(operation), "compensate")
+    cls: Any = type(operation)
+    execute, compensate = step_of(cls, "execute"), step_of(cls, "compensate")
     assert execute is not None
     return execute, CallSpec(
         CallType.OPERATION,
@@ -47,7 +48,7 @@ def invocation(operation: CommandOperation, payloads: type[Stored]) -> Invocatio
         payloads.pack_arguments(execute.signature, {"operation": operation}),
         effect=execute.effect,
         undo=UndoSpec(compensate.name) if compensate else None,
-        label=type(operation).__qualname__,
+        label=cls.__qualname__,
         sensitive=execute.sensitive,
     )
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 from flowx_django.codec.classes import class_path
 from flowx_django.commands.declarations import CancellationToken, CommandOperation, CommandOperationFailure
@@ -55,7 +55,7 @@ def call_method(signature: Signature, owner: object, arguments: dict[str, Any]) 
 
 
 @cache
-def step_of(cls: type[CommandOperation], name: str) -> Step[..., None] | None:
+def step_of(cls: Any, name: str) -> Step[..., None] | None:
     signature = method(cls, name)
     if signature is None:
         return None
@@ -87,7 +87,7 @@ def _find_step(name: str, path: str) -> Step[..., None] | None:
         cls = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError):
         return None
-    return step_of(cls, name) if isinstance(cls, type) and issubclass(cls, CommandOperation) else None
+    return step_of(cast(Any, cls), name) if isinstance(cls, type) and issubclass(cls, CommandOperation) else None
 
 
 registry.derivers.update({name: partial(_find_step, name) for name in ("execute", "compensate")})

@@ -6,9 +6,7 @@ from flowx_django.commands.declarations import CommandContext, CommandScope, Fai
 from flowx_django.exceptions import DefinitionError
 from flowx_django.states import CommitDisposition
 
-_ONE_PARTICIPANT = (
-    "A command can have one commit participant, but {} would each commit. Separate commits aren't atomic."
-)
+_ONE_PARTICIPANT = "A command can have one commit participant, but {} would each commit. That isn't atomic."
 
 
 class Scopes:

@@ -15,7 +15,10 @@ def factory_path(annotation: Any) -> str | None:
 
 def missing_service(annotation: Any, title: str) -> str:
     path = f"{getattr(annotation, '__module__', '')}.{describe(annotation)}"
-    return f'{title} needs a {describe(annotation)}, which is not a service. Add it: FLOWX["SERVICES"] = {{"{path}": "path.to.factory"}}.'
+    return (
+        f"{title} needs a {describe(annotation)}, which is not a service. "
+        f'Add it: FLOWX["SERVICES"] = {{"{path}": "path.to.factory"}}.'
+    )
 
 
 class Services:

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from typing import Any, NamedTuple, get_origin
+from typing import Any, NamedTuple
 
 from flowx_django.codec.classes import class_path
 from flowx_django.commands.declarations import CancellationToken, CommandOperation, CommandOperationFailure
@@ -25,10 +25,13 @@ class Problem(NamedTuple):
         return f"(flowx.{self.code}) {self.message}"
 
 
-@cache
 def method(cls: type, name: str) -> Signature | None:
-    function = getattr(cls, name, None)
-    return Signature(function, f"{cls.__qualname__}.{name}()") if callable(function) else None
+    return _signature(getattr(cls, name, None), f"{cls.__qualname__}.{name}()")
+
+
+@cache
+def _signature(function: Any, title: str) -> Signature | None:
+    return Signature(function, title) if callable(function) else None
 
 
 def injected(signature: Signature) -> dict[str, Any]:
@@ -64,11 +67,7 @@ def _method_problems(cls: type, name: str) -> Iterator[str]:
     for parameter, annotation in wanted.items():
         if parameter not in signature.required:
             yield f"has the optional parameter {parameter!r}. Services are required, and inputs belong in fields."
-        elif (
-            annotation in (Any, object)
-            or not isinstance(get_origin(annotation) or annotation, type)
-            or get_origin(annotation)
-        ):
+        elif annotation in (Any, object) or not isinstance(annotation, type):
             yield f"needs the class of a service as the annotation of {parameter!r}, imported at run time."
     for special in (CancellationToken, CommandOperationFailure):
         if list(wanted.values()).count(special) > 1:

@@ -66,7 +66,7 @@ class CommandView(GenericAPIView):  # type: ignore[type-arg]
             result.recovery is not None and result.recovery.commit_disposition not in _NOT_COMMITTED
         )
         errors: Any = [str(error)] if isinstance(error, StepFailed) else ["The request could not be completed."]
-        code = status.HTTP_409_CONFLICT
+        code: int = status.HTTP_409_CONFLICT
         if undecided:
             code, errors = status.HTTP_500_INTERNAL_SERVER_ERROR, ["The request failed, and may have taken effect."]
         elif isinstance(error, DENIALS):

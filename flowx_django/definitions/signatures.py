@@ -53,7 +53,7 @@ class Signature:
         function = async_to_sync(self.function) if self.is_async else self.function
         if self._plain:
             return function(**arguments)
-        bound = inspect.BoundArguments(self._signature, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self._signature, arguments)
         bound.apply_defaults()
         return function(*bound.args, **bound.kwargs)
 

@@ -77,7 +77,8 @@ class Step(Definition[P, R]):
     def unsafe_retry_message(self) -> str:
         return (
             f'Step {self.name!r} has retry=, but its effect is "external", which must not be repeated: a retry could '
-            'do it twice. Remove retry=, or pass current_step().idempotency_key to the provider and set effect="idempotent".'
+            "do it twice. Remove retry=, or pass current_step().idempotency_key to the provider and set "
+            'effect="idempotent".'
         )
 
     @cached_property

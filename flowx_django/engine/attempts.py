@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from flowx_django import telemetry
-from flowx_django.context import INTERRUPTIONS, StepContext, frame
+from flowx_django.context import StepContext, frame, is_interruption
 from flowx_django.definitions.retry import RetryPolicy
 from flowx_django.definitions.steps import Step
 from flowx_django.engine.arguments import undo_arguments
@@ -158,7 +158,7 @@ def _classify(run: Run, record: Record, progress: Progress, step: Step[..., Any]
         entry.kind, entry.until = Kind.DEFERRED, run.journal.now() + max(error.after, timedelta())
     elif (turned_away and not may_have_acted) or (run.stores and not entered and is_disconnect(error)):
         entry.kind, entry.until = Kind.WITHDRAWN, run.journal.now() + CONTENTION_PAUSE.delay_after(1)
-    elif timed_out or isinstance(error, tuple(INTERRUPTIONS)) or (is_disconnect(error) and not may_have_acted):
+    elif timed_out or is_interruption(error) or (is_disconnect(error) and not may_have_acted):
         entry.kind = Kind.UNKNOWN
     elif entered and isinstance(error, step.fails_on):
         entry.declared = True

@@ -29,7 +29,7 @@ class _ReadOnly:
 def rehearse(instance: FlowInstance) -> list[str]:
     """What would block this instance, and which of its undos couldn't run, if this code were deployed."""
     row = Row(instance.id.hex, instance.flow_name, instance.version, instance.profile, instance.stored_arguments())
-    row.parent_id, row.sensitive = instance.parent_id and instance.parent_id.hex, instance.sensitive  # type: ignore[assignment]
+    row.parent_id, row.sensitive = instance.parent_id and instance.parent_id.hex, instance.sensitive
     journal: Any = _ReadOnly(row)
     run = Run(journal, instance.ledger(), registry.find_flow(row.flow_name, row.version))
     problems = [problem for record in _owing(run.ledger) if (problem := _undo_problem(run, record))]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from msgspec import Raw
 
 from flowx_django.codec.failures import Failure
-from flowx_django.context import INTERRUPTIONS, frame
+from flowx_django.context import frame, is_interruption
 from flowx_django.definitions import registry
 from flowx_django.definitions.calls import Call, Definition, Undo
 from flowx_django.definitions.flows import Flow
@@ -71,7 +71,7 @@ class Replay:
             frame.reset(token)
         if self.halt is not None:
             raise self.halt
-        if isinstance(raised, tuple(INTERRUPTIONS)):
+        if raised is not None and is_interruption(raised):
             raise raised
         if self.position < run.ledger.length:
             instead = f"raises {run.describe(self._failure(raised))}" if raised else "returns"
@@ -192,9 +192,7 @@ class Replay:
 
     def leave_scope(self, scope: int, error: BaseException | None) -> None:
         self.scopes.remove(scope)
-        if error is not None and (
-            not isinstance(error, Exception | Cancelled) or isinstance(error, tuple(INTERRUPTIONS))
-        ):
+        if error is not None and (not isinstance(error, Exception | Cancelled) or is_interruption(error)):
             self._halt(error)  # the process is going down, which is no reason to undo anything
         cause = (
             self._failure(error or StepFailed("The saga's block was left without complete()."))

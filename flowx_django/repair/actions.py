@@ -49,7 +49,7 @@ class _Repair:
 
 
 def retry(instance: FlowInstance, *, by: object, reason: str, seen: str | None = None) -> None:
-    """Try again what is blocked, an undo that failed, or a repeatable step in doubt; or take a hung step from its worker."""
+    """Try again a block, a failed undo or a repeatable step in doubt; or take a hung step from its worker."""
     with _repairing("retry", instance, by, reason, seen) as repair:
         repair.log(Kind.RETRIED)
         if instance.state == State.COMPENSATION_FAILED:
@@ -70,9 +70,7 @@ def resolve(
                 Kind.COMMIT, disposition=CommitDisposition.COMMITTED if happened else CommitDisposition.NOT_COMMITTED
             )
         elif asked.dispute:
-            cause = Failure.of(
-                StepFailed(f"A late result showed an effect that the flow didn't know of: {repair.reason}")
-            )
+            cause = Failure.of(StepFailed(f"A late result showed an unknown effect: {repair.reason}"))
             settled = repair.entry(
                 Kind.DISPUTE_SETTLED, name=asked.dispute.name, verdict=True, owes=happened, error=cause
             )
@@ -114,7 +112,7 @@ def mark_compensated(
         for record in chosen:
             repair.log(Kind.MARKED_COMPENSATED, record.position, True)
             if record.unwinds_child:
-                for child in FlowInstance.objects.filter(pk=record.forward.child, state=State.COMPENSATION_FAILED):
+                for child in FlowInstance.objects.filter(pk=str(record.forward.child), state=State.COMPENSATION_FAILED):
                     mark_compensated(child, by=repair.by, reason=repair.reason)
 
 

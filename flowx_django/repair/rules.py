@@ -81,7 +81,7 @@ def _can_try_again(asked: Question | None) -> bool:
 
 
 def _is_hung(instance: FlowInstance) -> bool:
-    return instance.lease_owner is not None and FlowInstance.objects.stuck().filter(pk=instance.pk).exists()
+    return instance.lease_owner is not None and bool(FlowInstance.objects.stuck().filter(pk=instance.pk).exists())
 
 
 def _is_command(instance: FlowInstance) -> bool:

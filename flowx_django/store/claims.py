@@ -9,9 +9,9 @@ from uuid import UUID
 
 from flowx_django.conf import config
 from flowx_django.models import QUEUES_SQL, FlowInstance
-from flowx_django.states import State
+from flowx_django.states import MOVING, State
 from flowx_django.store import instances
-from flowx_django.store.database import Database, marks, parse_time
+from flowx_django.store.database import Database, marks, parse_time, state_list
 from flowx_django.store.instances import COLUMNS, Row
 from flowx_django.store.lease import LOCK_SECONDS, Lease
 
@@ -52,7 +52,7 @@ def claim(
         params += [f"{name}@{version}" for name, version in unknown]
     more = f"EXISTS (SELECT 1 FROM flowx_instance AS other WHERE other.id <> flowx_instance.id AND {where})"
     found = db.query(
-        f"{_take(db)}, reason = CASE WHEN state IN ('pending', 'running', 'waiting', 'compensating') THEN '' ELSE reason END, "
+        f"{_take(db)}, reason = CASE WHEN state IN ({state_list(MOVING)}) THEN '' ELSE reason END, "
         "state = CASE WHEN state IN ('pending', 'waiting') THEN 'running' ELSE state END "
         f"WHERE id = (SELECT id FROM flowx_instance WHERE {where} ORDER BY due_at LIMIT 1{db.skip_locked}) "
         f"RETURNING {COLUMNS}, {_HAS_MAIL}, {more if look_ahead else 'FALSE'}",

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
@@ -12,6 +13,7 @@ from django.db import DatabaseError, Error, InterfaceError, OperationalError, co
 from flowx_django import clock
 from flowx_django.models import FlowInstance
 from flowx_django.signals import work_due
+from flowx_django.states import State
 from flowx_django.telemetry import logger
 
 T = TypeVar("T")
@@ -168,6 +170,11 @@ def parse_time(text: str) -> datetime:
 
 def marks(values: Sequence[Any]) -> str:
     return ", ".join(["%s"] * len(values))
+
+
+@cache
+def state_list(states: frozenset[State]) -> str:
+    return ", ".join(f"'{state}'" for state in sorted(states))
 
 
 def _sqlstate(error: BaseException) -> str | None:

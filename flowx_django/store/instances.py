@@ -166,6 +166,6 @@ def as_model(alias: str | None, row: Row, **changes: Any) -> FlowInstance:
         values["arguments"] = row.arguments_text()
     for name in _IDS:
         values[name] = values[name] and UUID(values[name])
-    instance = FlowInstance(*values.values())
+    instance = FlowInstance(*values.values())  # type: ignore[misc]
     instance._state.adding, instance._state.db = alias is None, alias
     return instance

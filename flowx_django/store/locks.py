@@ -1,5 +1,7 @@
 """`options(lock=)`: instances that share a lock run one at a time, in start order."""
 
+from uuid import UUID
+
 from django.db import IntegrityError
 
 from flowx_django.store import inbox
@@ -22,7 +24,8 @@ def acquire(db: Database, row: Row) -> str | None:
             [row.lock, created, created, row.id],
         )
         if ahead:
-            return None if ahead[0][1].replace("-", "") == row.id else " ".join(ahead[0])
+            name, holder = ahead[0][0], UUID(ahead[0][1])
+            return None if holder.hex == row.id else f"{name} {holder}"
         try:
             take = "UPDATE flowx_instance SET holds_lock = TRUE WHERE id = %s AND ended_at IS NULL"
             db.run_guarded([(take, [row.id])])

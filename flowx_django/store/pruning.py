@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from flowx_django.states import ENDED
-from flowx_django.store.database import Database, marks
+from flowx_django.store.database import Database, marks, state_list
 
 # Ended, and with no late result on its way through.
-_AT_REST = "{0}.state IN (" + ", ".join(f"'{state}'" for state in sorted(ENDED)) + ") AND {0}.due_at IS NULL"
+_AT_REST = f"{{0}}.state IN ({state_list(ENDED)}) AND {{0}}.due_at IS NULL"
 
 
 def _prunable(db: Database, days: float) -> str:
@@ -21,28 +21,22 @@ def _prunable(db: Database, days: float) -> str:
 
 
 def count_prunable(db: Database, days: float) -> int:
-    roots = f"SELECT top.id {_prunable(db, days)}"
-    sql = f"SELECT (SELECT COUNT(*) {_prunable(db, days)}) + (SELECT COUNT(*) FROM flowx_instance WHERE root_id IN ({roots}))"
-    count: int = db.query(sql)[0][0]
+    roots = _prunable(db, days)
+    below = f"SELECT COUNT(*) FROM flowx_instance WHERE root_id IN (SELECT top.id {roots})"
+    count: int = db.query(f"SELECT (SELECT COUNT(*) {roots}) + ({below})")[0][0]
     return count
 
 
 def delete_batch(db: Database, days: float, size: int) -> int:
     """Delete up to `size` trees in one transaction. Returns how many instances that was."""
+    select, lock = f"SELECT top.id {_prunable(db, days)}", " FOR UPDATE SKIP LOCKED" if db.postgres else ""
     with transaction.atomic(db.alias):
         db.take_write_lock()
-        lock = " FOR UPDATE SKIP LOCKED" if db.postgres else ""
-        roots = [
-            root
-            for (root,) in db.query(f"SELECT top.id {_prunable(db, days)} ORDER BY top.ended_at LIMIT {size:d}{lock}")
-        ]
+        roots = [root for (root,) in db.query(f"{select} ORDER BY top.ended_at LIMIT {size:d}{lock}")]
         if roots and db.postgres:
             # A late result may be reopening a child. Once the children are locked too, look again.
             db.query(f"SELECT 1 FROM flowx_instance WHERE root_id IN ({marks(roots)}) FOR UPDATE", roots)
-            roots = [
-                root
-                for (root,) in db.query(f"SELECT top.id {_prunable(db, days)} AND top.id IN ({marks(roots)})", roots)
-            ]
+            roots = [root for (root,) in db.query(f"{select} AND top.id IN ({marks(roots)})", roots)]
         return _delete_trees(db, roots) if roots else 0
 
 

@@ -61,7 +61,8 @@ def release_statements(db: Database, row: Row, rest: Rest, sequence: int) -> lis
         f"UPDATE flowx_instance SET {' = %s, '.join(columns)} = %s, due_at = {due}, sequence = {sequence:d}, "
         f"lease_owner = NULL, claims = 0, step_name = '', step_since = NULL, updated_at = {now}"
         f"{f', ended_at = COALESCE(ended_at, {now})' if ended else ''} "
-        f"WHERE id = %s AND lease_token = %s AND claims > 0 RETURNING 'released', CAST(due_at AS text), CAST({now} AS text)",
+        "WHERE id = %s AND lease_token = %s AND claims > 0 "
+        f"RETURNING 'released', CAST(due_at AS text), CAST({now} AS text)",
         [*columns.values(), *(() if rest.due_now else [db.stamp(rest.due_at)]), row.id, row.lease_token],
     )
     before: list[Statement] = []

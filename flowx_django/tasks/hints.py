@@ -132,7 +132,7 @@ class Publisher:
     def _disconnect(self) -> None:
         if self._connected:
             producer, self._connected = self._connected[1], None
-            producer.connection.collect()
+            producer.connection.collect()  # type: ignore[union-attr]
 
 
 publisher = Publisher()

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import Error
 
 from flowx_django import propagation, telemetry
-from flowx_django.context import INTERRUPTIONS, frame
+from flowx_django.context import frame, is_interruption
 from flowx_django.definitions import registry
 from flowx_django.definitions.flows import Flow
 from flowx_django.engine.advance import advance, release, stopped
@@ -84,7 +84,7 @@ def _prepare(lease: Lease, given: Flow[..., Any] | None, stack: ExitStack) -> Ru
         if row.context or run.traced:
             propagation.restore(stack, row.context, row.flow_name, row.id, run.traced)
     except Exception as error:
-        if is_disconnect(error) or is_contention(error) or isinstance(error, tuple(INTERRUPTIONS)):
+        if is_disconnect(error) or is_contention(error) or is_interruption(error):
             raise
         problem = run.describe(run.payloads.failure(error))
         release(run, stopped(run, Block(f"Its FLOWX['CONTEXT'] can't be restored ({problem}). Mend that, then retry.")))

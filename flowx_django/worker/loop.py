@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from django.db import InterfaceError, OperationalError
 
 from flowx_django import telemetry
-from flowx_django.context import INTERRUPTIONS
+from flowx_django.context import is_interruption
 from flowx_django.definitions import registry
 from flowx_django.engine.run import Run
 from flowx_django.store import claims
@@ -66,9 +66,9 @@ class Shift:
         except UnknownHere:
             _unknown.add((lease.row.flow_name, lease.row.version))
             return True
-        except (OperationalError, InterfaceError, *INTERRUPTIONS):
-            raise
-        except Exception:
+        except Exception as error:
+            if isinstance(error, OperationalError | InterfaceError) or is_interruption(error):
+                raise
             # It was abandoned, so it counts as a crash: it can fail like this only a few times before it is blocked.
             fields = telemetry.log_fields(lease.row.id, lease.row.flow_name)
             telemetry.logger.exception("%s %s: the engine failed.", lease.row.flow_name, lease.row.id, extra=fields)

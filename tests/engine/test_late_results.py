@@ -1,0 +1,110 @@
+"""A worker stands still in a step, is taken over, and then finishes it."""
+
+import pytest
+
+from flowx_django import Happened, NotHappened, StepFailed, current_step, flow, repair, sleep, step
+from flowx_django.models import FlowInstance
+from tests.engine.driving import OPERATOR, drain, raising, settle, take_over
+from tests.testapp.models import Ticket
+
+
+def stalling(calls, meanwhile=None, ends=None, **options):
+    def charge():
+        number = current_step().attempt
+        if number == 1:
+            take_over()
+            if meanwhile:
+                meanwhile(FlowInstance.objects.get(pk=current_step().instance_id))
+                drain()
+            if ends:
+                raise ends
+        calls.append(f"charge {number}")
+        return f"ch_{number}"
+
+    refund = step(lambda result: calls.append(f"refund {result}"), name="refund")
+    return step(charge, compensate_with=refund, **options)
+
+
+def test_a_late_success_settles_the_doubt(calls):
+    charge = stalling(calls, meanwhile=lambda instance: calls.append(instance.state))
+    instance = flow("saga")(lambda: charge()).start()
+    drain()
+    assert (instance.result(), calls) == ("ch_1", ["indeterminate", "charge 1"])
+
+
+@pytest.mark.parametrize(("ends", "state"), [(StepFailed(), "failed"), (TimeoutError(), "indeterminate")])
+def test_a_late_exception_settles_it_only_if_declared(calls, ends, state):
+    charge = stalling(calls, ends=ends)
+    assert (settle(flow("saga")(lambda: charge()).start()), calls) == (state, [])
+
+
+def test_a_late_result_that_agrees_changes_nothing(calls):
+    charge = stalling(calls, effect="idempotent")
+    instance = flow("saga")(lambda: charge()).start()
+    assert (drain(instance), instance.result()) == ("completed", "ch_2")
+
+
+def test_a_late_success_after_its_undo_is_never_left_compensated(calls):
+    charge = stalling(calls, compensate_in_doubt=True)
+    instance = flow("saga")(lambda: charge()).start()
+    assert (drain(instance), calls) == ("indeterminate", ["refund None", "charge 1"])
+    repair.resolve(instance, Happened(), **OPERATOR)
+    assert (drain(instance), calls[2:]) == ("compensated", ["refund ch_1"])
+
+
+def test_an_idempotent_step_that_lands_after_the_unwind_is_disputed(calls):
+    charge, fail = stalling(calls, effect="idempotent"), raising(StepFailed())
+    instance = flow("saga")(lambda: [charge(), fail()]).start()
+    assert (drain(instance), calls) == ("indeterminate", ["charge 2", "refund ch_2", "charge 1"])
+    repair.resolve(instance, NotHappened(), **OPERATOR)
+    assert (instance.state, len(calls)) == ("compensated", 3)
+
+
+def test_a_duplicate_reopens_an_ended_instance_and_its_ancestors(calls):
+    charge = stalling(calls, reconcile=lambda: NotHappened())
+    child = flow("child")(lambda: charge())
+    parent = flow("parent")(lambda: child()).start()
+    assert drain(parent) == "indeterminate"
+    held = parent.held_by()
+    assert (held.state, "twice" in held.reason) == ("indeterminate", True)
+    repair.resolve(held, Happened(), **OPERATOR)
+    drain()
+    assert (parent.result(), calls) == ("ch_2", ["charge 2", "charge 1", "refund ch_1"])
+
+
+def test_a_late_result_never_changes_what_the_body_saw(calls):
+    charge = stalling(calls, compensate_in_doubt=True)
+
+    @flow
+    def saga():
+        try:
+            return charge()
+        except Exception:
+            sleep(1_000)
+            return "failed"
+
+    instance = saga.start()
+    assert drain(instance) == "indeterminate"
+    repair.mark_compensated(instance, **OPERATOR)
+    drain(after=1_001)
+    assert instance.result() == "failed"
+
+
+def test_a_late_refusal_contradicts_a_verdict(calls):
+    charge = stalling(calls, meanwhile=lambda it: repair.resolve(it, Happened("ch_1"), **OPERATOR), ends=StepFailed())
+    assert drain(flow("saga")(lambda: charge()).start()) == "indeterminate"
+
+
+def test_a_pause_keeps_the_result_of_the_step_that_was_running(calls):
+    @step
+    def charge():
+        repair.pause(FlowInstance.objects.get(), **OPERATOR)
+        calls.append("charge")
+        return "ch_1"
+
+    write = step(lambda: Ticket.objects.create().pk, name="write", effect="database")
+    instance = flow("saga")(lambda: [charge(), write()][0]).start()
+    assert (drain(instance), Ticket.objects.count()) == ("paused", 0)
+    repair.resume(instance, **OPERATOR)
+    drain()
+    assert (instance.result(), calls, Ticket.objects.count()) == ("ch_1", ["charge"], 1)
