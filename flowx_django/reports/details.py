@@ -54,6 +54,10 @@ class Wait(msgspec.Struct):
     name: str
     until: datetime | None = None
 
+    @property
+    def signals(self) -> list[str]:
+        return self.name.split(", ") if self.type == "signal" else []
+
 
 class OpenQuestion(msgspec.Struct):
     """What `resolve` would answer."""

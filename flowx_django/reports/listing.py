@@ -13,7 +13,7 @@ from flowx_django.clock import DatabaseNow
 from flowx_django.codec.failures import clean
 from flowx_django.definitions import registry
 from flowx_django.models import FlowInstance, FlowInstanceQuerySet
-from flowx_django.store.database import Database, parse_time
+from flowx_django.store.database import Database
 
 VIEWS = ("stuck", "compensating", "indeterminate")
 MOST_COUNTED = 1_000
@@ -40,8 +40,7 @@ class Count(msgspec.Struct, frozen=True):
 
 def now() -> datetime:
     """The database's time, which ages are measured against."""
-    db = Database()
-    return parse_time(db.query(f"SELECT CAST({db.now()} AS text)")[0][0])
+    return Database().read_time()
 
 
 def capped_count(queryset: QuerySet[Any], most: int = MOST_COUNTED) -> Count:

@@ -4,7 +4,7 @@ import msgspec
 from django.utils.translation import gettext as _
 
 from flowx_django.models import FlowInstance
-from flowx_django.reports.details import Debt, Detail
+from flowx_django.reports.details import Debt, Detail, OpenQuestion
 from flowx_django.states import State
 
 
@@ -15,7 +15,7 @@ class Preview(msgspec.Struct):
 
 
 def preview(action: str, instance: FlowInstance, detail: Detail) -> Preview:
-    """`action` is a repair's name, "cancel" or "signal"."""
+    """`action` is a repair's name, "cancel", "signal", or an answer: "happened" or "not_happened"."""
     owed = detail.owed
     nothing_owed = _("No undo is owed so far.")
     match action:
@@ -23,6 +23,8 @@ def preview(action: str, instance: FlowInstance, detail: Detail) -> Preview:
             return _retry(instance, detail)
         case "resolve":
             return Preview(_("Your answer is recorded as a fact, and the flow acts on it."))
+        case "happened" | "not_happened" if detail.question:
+            return _answer(action == "happened", detail.question)
         case "mark_compensated":
             return _mark_compensated(detail)
         case "unwind":
@@ -73,6 +75,30 @@ def _retry(instance: FlowInstance, detail: Detail) -> Preview:
         % {"worker": instance.lease_owner},
         warning=_("The hung call is not stopped and may still have its effect. If it ever returns, that is recorded."),
     )
+
+
+def _answer(happened: bool, question: OpenQuestion) -> Preview:
+    twice = _("If it did happen, it will then have happened twice. Check with the provider first.")
+    match question.subject, happened:
+        case "step" | "result", True:
+            summary, warning = _("%(name)r is recorded as done, and does not run again. The flow goes on."), ""
+        case "step", False:
+            summary, warning = _("%(name)r runs again, unless the flow is being cancelled or unwound."), twice
+        case "undo", True:
+            summary, warning = _("The undo %(name)r is recorded as done. Any other undos that are owed run."), ""
+        case "undo", False:
+            summary, warning = _("The undo %(name)r runs again."), twice
+        case "late_result", True:
+            summary = _("The effect of %(name)r is recorded as standing. If the flow never knew of it, its undo runs.")
+            warning = ""
+        case "late_result", False:
+            summary, warning = _("The effect of %(name)r is recorded as absent, and no undo runs for it."), ""
+        case _, True:
+            summary, warning = _("The writes of %(name)s are recorded as committed. Nothing is undone."), ""
+        case _:
+            summary = _("The writes of %(name)s are recorded as lost, and every undo that it owes runs.")
+            warning = _("If the writes did commit, they will describe effects that have been undone.")
+    return Preview(summary % {"name": question.name}, warning=warning)
 
 
 def _mark_compensated(detail: Detail) -> Preview:

@@ -1,7 +1,9 @@
 """The latest steps of each row of a list, from the journal's small columns, in one query."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 import msgspec
@@ -9,6 +11,7 @@ from django.db.models import Q
 
 from flowx_django.ledger import Kind
 from flowx_django.models import FlowInstance, JournalEntry
+from flowx_django.reports.reasons import why
 
 MOST_ENTRIES = 60  # read for each instance
 MOST_MARKS = 12
@@ -54,6 +57,15 @@ def strips(instances: Sequence[FlowInstance]) -> dict[UUID, Strip]:
             if kind in _STATUSES:
                 marks[pk][position] = Mark(name, _STATUSES[kind][undo])
     return {instance.pk: _strip(instance, marks[instance.pk]) for instance in instances}
+
+
+def described(instances: Iterable[Any], now: datetime) -> list[Any]:
+    """Each with the `why`, `strip` and `age` that its row shows."""
+    rows = list(instances)
+    found = strips(rows)
+    for row in rows:
+        row.why, row.strip, row.age = why(row, now), found[row.pk], now - row.created_at
+    return rows
 
 
 def _first(instance: FlowInstance) -> int:
