@@ -8,6 +8,10 @@ import msgspec
 from django.core.management.base import BaseCommand, CommandParser, OutputWrapper
 from django.core.management.color import Style
 
+from flowx_django.api import documents
+from flowx_django.management.text import printable
+from flowx_django.models import FlowInstance
+
 
 class Subcommand:
     help = ""
@@ -39,3 +43,6 @@ class Subcommand:
         for line in [json.dumps(msgspec.to_builtins(data, enc_hook=str))] if self.json else lines:
             self.stdout.write(line)
         self.stdout.flush()
+
+    def report_change(self, instance: FlowInstance, sentence: str) -> None:
+        self.report(documents.receipt(instance), [printable(sentence)])

@@ -1,5 +1,6 @@
 """Text for a terminal."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from unicodedata import combining, east_asian_width
@@ -10,8 +11,21 @@ def printable(value: object) -> str:
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in str(value))
 
 
+def paragraph(text: str, indent: str = "") -> Iterator[str]:
+    """Every line is indented, so that users' text can't pass for a line of the report."""
+    return (indent + printable(line) for line in text.rstrip("\n").split("\n"))
+
+
 def moment(value: datetime) -> str:
     return f"{value.astimezone(UTC):%Y-%m-%d %H:%M:%S}Z"
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,7 +1,9 @@
 """Finds the subcommands, and turns what they raise into messages."""
 
 import argparse
+import os
 import pkgutil
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -12,7 +14,7 @@ from django.db import Error as DatabaseError
 from flowx_django.exceptions import FlowError
 from flowx_django.management import subcommands
 from flowx_django.management.base import Subcommand
-from flowx_django.management.text import printable
+from flowx_django.management.text import paragraph
 from flowx_django.store.database import is_missing_table
 
 
@@ -44,12 +46,16 @@ class Command(BaseCommand):
         chosen.json = options["json"]
         try:
             chosen.handle(**options)
+        except BrokenPipeError:
+            # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.stdout.fileno())
+            sys.exit(1)
         except (CommandError, FlowError, ImproperlyConfigured, DatabaseError) as error:
             raise CommandError(_explain(error), returncode=getattr(error, "returncode", 1)) from error
 
 
 def _explain(error: Exception) -> str:
-    message = "\n".join(map(printable, str(error).strip().split("\n")))
+    message = "\n".join(paragraph(str(error)))
     if not isinstance(error, DatabaseError):
         return message
     if is_missing_table(error):

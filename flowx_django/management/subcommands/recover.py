@@ -3,11 +3,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
-from django.db import InterfaceError, OperationalError, connections, reset_queries
+from django.db import Error, connections, reset_queries
 
 from flowx_django.clock import DatabaseNow
 from flowx_django.conf import config
 from flowx_django.management.base import Subcommand
+from flowx_django.management.options import comma_separated
 from flowx_django.management.reminders import Reminders
 from flowx_django.management.stopping import Stop
 from flowx_django.management.text import counted, printable, queue_name, table
@@ -52,7 +53,7 @@ class Command(Subcommand):
         while not self.stop.asked():
             try:
                 one_pass(True)
-            except (OperationalError, InterfaceError) as error:
+            except Error as error:  # any kind: after a failover, the old primary answers that it is read-only
                 if not down:
                     self.stderr.write(f"The database failed, and is tried again at each scan: {printable(error)}")
                 down = True
@@ -67,7 +68,7 @@ class Command(Subcommand):
     def _run(self, looping: bool) -> None:
         ran = run_due(self.queues, stopping=self.stop.asked)
         if ran or not looping:
-            self.report({"ran": ran}, [f"Made {counted(ran, 'run')} of instances." if ran else "Nothing is due."])
+            self.report({"ran": ran}, [f"Ran what was due, in {counted(ran, 'run')}." if ran else "Nothing is due."])
 
     def _hint(self, looping: bool) -> None:
         db = Database()
@@ -101,8 +102,7 @@ class Command(Subcommand):
 def _stored_queues(given: list[str] | None) -> list[str] | None:
     if given is None:
         return None
-    names = [name.strip() for names in given for name in names.split(",")]
-    return [stored for name in names for stored in stored_queues(celery_app(), name)]
+    return [stored for name in comma_separated(given) for stored in stored_queues(celery_app(), name)]
 
 
 def _describe_hints(rows: list[dict[str, Any]], has_broker: bool) -> Iterator[str]:
