@@ -63,7 +63,7 @@ class Injector:
             wait_until(lambda: self.stopped or customers.started == customers.released, timeout=600)
             if self.stopped:
                 break
-            self.workers.wait_for_two()
+            self.workers.wait_for_a_spare()
             customers.released = math.ceil(len(customers.sagas) * number / len(faults))
             self._inject(fault)
         customers.released = len(customers.sagas)

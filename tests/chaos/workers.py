@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from tests.support.waiting import wait_until
 
@@ -12,24 +13,30 @@ COUNT = 3
 PROCESSES = 2
 
 
+class Freeze(NamedTuple):
+    began: float
+    ends: float
+    worker: object
+    processes: int
+
+
 class Workers:
     def __init__(self, cluster, lease_seconds):
         self._cluster = cluster
         self._lease_seconds = lease_seconds
-        self._freezes = []  # when each began and ends, and the worker if all of it is frozen
+        self._freezes = []
         self._thaws = []
         self._workers = [self._start() for _ in range(COUNT)]
         for worker in self._workers:
             worker.wait_for_log(" ready.")
 
-    def wait_for_two(self):
-        """One to suffer the next fault, and one to take over."""
-        wait_until(lambda: len(self.healthy()) >= 2, interval=0.1)
+    def wait_for_a_spare(self):
+        """Until a process would be left to take over, even if the next fault took a whole worker."""
+        wait_until(lambda: sum(map(self._running_processes, self.healthy())) > PROCESSES, interval=0.1)
 
     def healthy(self):
         self._workers = [worker if worker.alive else self._start() for worker in self._workers]
-        frozen = [worker for _, ends, worker in self._freezes if ends > time.monotonic()]
-        return [worker for worker in self._workers if worker not in frozen and " ready." in worker.log]
+        return [worker for worker in self._workers if self._running_processes(worker) > 0 and " ready." in worker.log]
 
     def owner_of(self, pid):
         with suppress(ProcessLookupError):
@@ -42,20 +49,24 @@ class Workers:
 
     def freeze_process(self, pid):
         self._signal(pid, signal.SIGSTOP)
-        self._thaw_later(lambda: self._signal(pid, signal.SIGCONT), None)
+        self._thaw_later(lambda: self._signal(pid, signal.SIGCONT), self.owner_of(pid), 1)
 
     def freeze(self, worker):
         worker.freeze()
-        self._thaw_later(worker.thaw, worker)
+        self._thaw_later(worker.thaw, worker, PROCESSES)
 
     def may_act_on(self, moment):
         """Whether a process that was frozen by this moment has yet to finish what it was doing."""
         now = time.monotonic()
-        return any(began <= moment and now < ends + self._lease_seconds for began, ends, _ in self._freezes)
+        return any(freeze.began <= moment and now < freeze.ends + self._lease_seconds for freeze in self._freezes)
 
     def wait_for_thaws(self):
         for timer in self._thaws:
             timer.join()
+
+    def _running_processes(self, worker):
+        now = time.monotonic()
+        return PROCESSES - sum(each.processes for each in self._freezes if each.worker is worker and each.ends > now)
 
     def _start(self):
         name = f"chaos{len(self._cluster.processes)}@localhost"
@@ -68,9 +79,9 @@ class Workers:
             with suppress(ProcessLookupError):
                 os.kill(pid, signum)
 
-    def _thaw_later(self, thaw, worker):
+    def _thaw_later(self, thaw, worker, processes):
         seconds, now = 2.5 * self._lease_seconds, time.monotonic()
-        self._freezes.append((now, now + seconds, worker))
+        self._freezes.append(Freeze(now, now + seconds, worker, processes))
         timer = threading.Timer(seconds, thaw)
         timer.daemon = True
         timer.start()
