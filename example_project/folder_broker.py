@@ -16,7 +16,8 @@ from kombu.utils.json import dumps, loads
 
 class Channel(virtual.Channel):
     def _folder(self, queue: str) -> Path:
-        folder = Path("/", self.connection.client.virtual_host, queue)
+        transport: Any = self.connection
+        folder = Path("/", transport.client.virtual_host, queue)
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 

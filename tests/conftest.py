@@ -1,4 +1,5 @@
 import os
+from uuid import uuid4
 
 import pytest
 from django.db import connection
@@ -27,14 +28,14 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def _empty_provider_ledger(settings, tmp_path_factory, request):
-    settings.PROVIDER_LEDGER = str(tmp_path_factory.getbasetemp() / f"provider-{id(request.node)}.sqlite3")
+def _empty_provider_ledger(settings, tmp_path_factory):
+    settings.PROVIDER_LEDGER = str(tmp_path_factory.getbasetemp() / f"provider-{uuid4().hex}.sqlite3")
 
 
 @pytest.fixture
 def cluster(transactional_db, settings, tmp_path):
     """Real processes on this test's database, with short leases. Their logs are shown if the test fails."""
-    settings.FLOWX = {"LEASE_SECONDS": 2, "SCAN_SECONDS": 0.1}
+    settings.FLOWX = {**settings.FLOWX, "LEASE_SECONDS": 2, "SCAN_SECONDS": 0.1}
     shared = {
         "DATABASES": {"default": connection.settings_dict},
         "FLOWX": settings.FLOWX,

@@ -4,6 +4,7 @@ A boundary is the moment before any statement that writes, in a transaction or n
 passes through is one that a worker dies in. This process never runs the engine, so its forks inherit no connection.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -42,6 +43,7 @@ def work_until(boundary):
 def main():
     django.setup()
     post_save.connect(note_undo)
+    gc.freeze()  # Or each fork's first collection would copy every page.
     for line in sys.stdin:
         if pid := os.fork():
             print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)

@@ -75,13 +75,14 @@ def waiting_for(position, order):
     return flows_for(order if position is Order else position.objects.get(order=order)).get()
 
 
-def bring_to(position, work):
-    order = new_order()
+def bring_to(position, work, how_many=1):
+    orders = [new_order() for _ in range(how_many)]
     work()
     for stage in POSITIONS[: POSITIONS.index(position)]:
-        waiting_for(stage, order).signal("done")
+        for order in orders:
+            waiting_for(stage, order).signal("done")
         work()
-    return order
+    return orders
 
 
 def undos(order):
@@ -95,7 +96,7 @@ def outcome(order):
 
 def test_an_order_is_shipped(workers):
     for _ in workers.at_every_boundary():
-        order = bring_to(Order, workers.work)
+        [order] = bring_to(Order, workers.work)
         waiting_for(Order, order).signal("accepted")
         workers.work()
 
@@ -126,9 +127,11 @@ def cancel_stage(position, order):
 )
 def test_undos_run_once_each_newest_first_before_the_status_changes(workers, stop, position):
     finished = POSITIONS[: POSITIONS.index(position)]
+    orders = []
     for _ in workers.at_every_boundary():
         # Kills on the way here are those of the shipped order.
-        order = bring_to(position, workers.work_unharmed)
+        orders = orders or bring_to(position, workers.work_unharmed, how_many=8)
+        order = orders.pop()
         status, state, stage_status = stop(position, order)
         workers.work()
         if position is Order:
@@ -140,7 +143,7 @@ def test_undos_run_once_each_newest_first_before_the_status_changes(workers, sto
 
         assert outcome(order) == (status, state, 60)
         assert undos(order) == [f"{model.__name__} while received" for model in [*reversed(finished), Customer]]
-        assert not FlowInstance.objects.filter(ended_at=None).exists()
+        assert not waiting_for(Order, order).descendants.filter(ended_at=None).exists()
 
 
 def test_an_order_cancelled_before_it_begins_has_nothing_to_undo(workers):
@@ -152,7 +155,7 @@ def test_an_order_cancelled_before_it_begins_has_nothing_to_undo(workers):
 
 
 def test_a_return_that_fails_leaves_the_order_for_a_person(workers):
-    order = bring_to(Order, workers.work)
+    [order] = bring_to(Order, workers.work)
     fail(Order, order)
     workers.work()
     waiting_for(ReturnShipment, order).signal("failed")

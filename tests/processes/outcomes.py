@@ -14,12 +14,10 @@ def reaches(instance, *states, working=False):
     """Wait for one of these states. With `working`, this process is a worker too meanwhile."""
 
     def reached():
-        if working:
-            run_due()
         instance.refresh_from_db()
         return instance.state in states
 
-    wait_until(reached, describe=lambda: describe(instance))
+    (work_until if working else wait_until)(reached, describe=lambda: describe(instance))
 
 
 def settles(instance, *, working=False):
@@ -34,3 +32,13 @@ def kinds(instance):
 
 def resolve(instance, verdict):
     repair.resolve(instance, verdict, **BY)
+
+
+def work_until(condition, describe=None):
+    """Be a worker in this process until the condition holds."""
+
+    def holds():
+        run_due()
+        return condition()
+
+    wait_until(holds, describe=describe)

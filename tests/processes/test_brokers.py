@@ -63,11 +63,23 @@ def test_a_start_outlives_a_broker_that_never_answers(cluster, redis_server, mon
 
 
 @pytest.mark.parametrize("pool", ["prefork", "threads"])
-def test_a_worker_scans_again_after_the_broker_restarts(cluster, broker, redis_server, pool):
-    cluster.celery_worker(pool=pool)
-    instance = script.start("proc_external", "nap", "proc_database")
+def test_a_worker_scans_again_after_the_broker_restarts(cluster, broker, redis_server, monkeypatch, pool):
+    worker = cluster.celery_worker(pool=pool, settings={"FLOWX": {"SCAN_SECONDS": 1}})
+    instance = script.start("proc_external", "wait", "proc_database")
     reaches(instance, "waiting")
+
+    def frozen_while_idle():
+        worker.freeze()
+        if redis_server.client.exists("celery", "unacked"):
+            return worker.thaw()
+        return True
+
+    # Celery 5.7.0 itself exits if it can't reach Redis to hand back a message that it holds.
+    wait_until(frozen_while_idle)
     redis_server.restart()
+    worker.thaw()
+    monkeypatch.delenv("CELERY_BROKER_URL")
+    instance.signal("go")
     assert settles(instance) == "completed"
     assert effects() == ["proc_database", "proc_external"]
 

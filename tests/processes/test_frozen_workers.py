@@ -8,9 +8,8 @@ from django.db import transaction
 from flowx_django import NotHappened
 from flowx_django.clock import DatabaseNow
 from flowx_django.models import FlowInstance
-from flowx_django.worker.scan import run_due
 from tests.processes.gates import Gate
-from tests.processes.outcomes import kinds, reaches, resolve, settles
+from tests.processes.outcomes import kinds, reaches, resolve, settles, work_until
 from tests.processes.sagas import effects, parent, script
 from tests.processes.watching import JOURNAL_WRITE, calls, steps_called
 from tests.support.waiting import wait_until
@@ -42,7 +41,7 @@ def freeze_at(cluster):
 def scan_for_three_leases(instance):
     """Be an eager rival for this long."""
     long_ago = FlowInstance.objects.filter(pk=instance.pk, step_since__lt=DatabaseNow(-6))
-    wait_until(lambda: run_due() or long_ago.exists())
+    work_until(long_ago.exists)
 
 
 def test_a_thawed_worker_changes_nothing_for_the_one_that_took_over(cluster, freeze_at):
@@ -126,7 +125,7 @@ def test_a_worker_frozen_before_its_commit_is_shown_and_holds_up_nothing_else(cl
     wait_until(commit.sprung.is_set)
     worker.freeze()
 
-    wait_until(lambda: (run_due(), FlowInstance.objects.stuck().filter(pk=instance.pk).exists())[1])
+    work_until(FlowInstance.objects.stuck().filter(pk=instance.pk).exists)
     assert settles(script.start("proc_hold"), working=True) == "completed"
 
     commit.release()
@@ -144,7 +143,7 @@ def test_an_entry_that_arrives_after_the_takeover_is_refused_whole(cluster, data
     gate.open()
     wait_until(late_entries.sprung.is_set)
     worker.freeze()
-    wait_until(lambda: (run_due(), "proc_read_only" in steps_called())[1])
+    work_until(lambda: "proc_read_only" in steps_called())
     journal = kinds(instance)
 
     late_entries.release()

@@ -15,6 +15,7 @@ from example_project import celery_app
 from example_project.providers import carrier, ledger, payments
 from example_project.shop.flows import place_order
 from example_project.shop.models import Order, Product
+from flowx_django.conf import config
 from flowx_django.models import FlowInstance
 
 ADDRESS = "1 High Street"
@@ -54,9 +55,7 @@ class Command(BaseCommand):
         self.wait_until(lambda: payments.balance(order.reference) > 0, "the card to be charged")
         self.worker.kill()
         self.worker.wait()
-        self.stdout.write(
-            f"Sent SIGKILL to worker {self.worker.pid}. A new one takes over when the lease ends, in 15 s."
-        )
+        self.stdout.write(f"Sent SIGKILL. A new worker takes over when the {config().lease_seconds:g} s lease ends.")
         self.start_worker()
         self.report(order, instance, expected="completed")
 
