@@ -48,7 +48,7 @@ def publish(stream: str, event: object, *, key: str | int = "", at: datetime | N
 def _event_row(flow: Flow[..., Any], event: object, key: str, occurred: datetime) -> StreamEvent:
     window = flow.trigger
     assert window is not None
-    annotation, what = flow.signature.annotations[_events_parameter(flow)], f"event of stream {window.stream!r}"
+    annotation, what = flow.signature.annotations[events_parameter(flow)], f"event of stream {window.stream!r}"
     check_type([event], annotation, what)
     payload = bytes(values.encode([event], annotation, what))
     values.check_size(len(payload) + _FACTS_BYTES, what)
@@ -65,7 +65,7 @@ def _event_row(flow: Flow[..., Any], event: object, key: str, occurred: datetime
     )
 
 
-def _events_parameter(flow: Flow[..., Any]) -> str:
+def events_parameter(flow: Flow[..., Any]) -> str:
     others = [name for name in flow.signature.parameters if name not in _FACTS]
     if not others or flow.signature.required - _FACTS - {others[0]}:
         raise DefinitionError(
@@ -100,7 +100,7 @@ def close_windows() -> None:
 def _close(window: events.WindowKey) -> None:
     """The events leave their table in the transaction that creates their instance, so neither is lost or doubled."""
     db, flow = Database(), registry.get_flow(window.flow_name)
-    parameter = _events_parameter(flow)
+    parameter = events_parameter(flow)
     annotation = flow.signature.annotations[parameter]
     with transaction.atomic(db.alias):
         parts = count()

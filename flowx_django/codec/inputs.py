@@ -33,7 +33,7 @@ def check_type(value: object, annotation: Any, what: str) -> None:
 def from_json(data: object, annotation: Any, what: str, strict: bool = True) -> Any:
     """Build a value from parsed JSON, as the API and the command line receive it. A row is given by its pk."""
     try:
-        return msgspec.convert(data, annotation, strict=strict, dec_hook=_build)
+        return msgspec.convert(data, annotation, strict=strict, str_keys=True, dec_hook=_build)
     except (msgspec.ValidationError, TypeError) as error:
         raise InvalidArguments(f"The {what} must be {describe(annotation)}: {error}.") from None
 

@@ -50,12 +50,11 @@ class Signature:
             raise self._misfit(f"missing {', '.join(map(repr, sorted(missing)))}")
 
     def call(self, arguments: dict[str, Any]) -> Any:
-        function = async_to_sync(self.function) if self.is_async else self.function
-        if self._plain:
-            return function(**arguments)
+        if self._plain and not self.is_async:
+            return self.function(**arguments)
         bound = inspect.BoundArguments(self._signature, arguments)
         bound.apply_defaults()
-        return function(*bound.args, **bound.kwargs)
+        return (async_to_sync(self.function) if self.is_async else self.function)(*bound.args, **bound.kwargs)
 
     @cached_property
     def annotations(self) -> dict[str, Any]:

@@ -27,6 +27,7 @@ UNREADABLE = (msgspec.MsgspecError, LookupError, ValueError, TypeError, Attribut
 class Lease(Writer):
     stores = True
     more_due = False
+    _asked_children = False  # to start or to unwind, so that one of them is bound to wake this instance
 
     def __init__(self, db: Database, row: Row, now: datetime | None) -> None:
         super().__init__(db, row)
@@ -86,12 +87,13 @@ class Lease(Writer):
     # Writes to relatives ride with the next entries, under the same fence.
 
     def spawn(self, rows: Sequence[Row]) -> None:
+        self._asked_children = True
         self._riders += instances.insert_statements(self.db, rows)
         self._queues.update(row.queue for row in rows if row.due_at is not None)
         self.quiet = self.quiet and len(rows) == 1
 
     def children(self, first: int, last: int) -> dict[str, family.Child]:
-        if self._riders:
+        if self._asked_children:
             return {}  # they haven't even been told yet
         return self._patiently(lambda: family.read_children(self.db, self.row.id, first, last))
 
@@ -99,6 +101,7 @@ class Lease(Writer):
         self._riders += family.cancel_statements(self.db, self.row.id, cause)
 
     def unwind_children(self, child_ids: Sequence[str], cause: Failure) -> None:
+        self._asked_children = True
         self._riders += family.unwind_statements(self.db, self.row.id, child_ids, cause)
 
     def tell_parent(self, entry: Entry) -> None:

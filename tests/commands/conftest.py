@@ -1,0 +1,15 @@
+import pytest
+
+from tests.commands import parts
+
+
+@pytest.fixture(autouse=True)
+def _services(db, settings):
+    settings.FLOWX = {"SERVICES": {"tests.commands.parts.Log": "tests.commands.parts.open_log"}}
+    parts.LOG.clear()
+    parts.HOOKS.clear()
+
+
+@pytest.fixture
+def log():
+    return parts.LOG
