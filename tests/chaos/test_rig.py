@@ -21,13 +21,13 @@ def chaos(tmp_path):
 
     def run(sagas, faults, *options):
         arguments = ["--json", f"--logs={tmp_path}", f"--sagas={sagas}", f"--faults={len(faults)}", *options]
-        done = subprocess.run(
-            [sys.executable, "-m", "tests.chaos", *arguments, "--only", *faults],
-            cwd=ROOT,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        return done.returncode, json.loads(done.stdout)
+        command = [sys.executable, "-m", "tests.chaos", *arguments, "--only", *faults]
+        with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as rig:
+            try:
+                report, _ = rig.communicate()
+            finally:
+                rig.terminate()  # Not a kill, so that after a timeout it still stops its servers.
+        return rig.returncode, json.loads(report)
 
     return run
 
