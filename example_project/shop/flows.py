@@ -32,7 +32,7 @@ def ship(order: Order) -> str:
     return carrier.book_parcel(order.reference, order.address)
 
 
-@flow("order.place", owner="orders")
+@flow("order.place", owner="orders", api=True)
 def place_order(order: Order) -> str:
     reserve_stock(order)
     charge(order)

@@ -137,7 +137,7 @@ def _timeline(detail: Detail, full: bool) -> Iterator[str]:
 
 def _remark(event: Event, full: bool) -> str:
     parts = [
-        event.by and f"by {event.by}:",
+        event.by and f"by {event.by}{':' if event.note else ''}",
         event.note,
         not event.by and _fault(event.error),
         _value(event.result, full=True) if event.result is not None else "",

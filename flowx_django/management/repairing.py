@@ -18,6 +18,7 @@ from flowx_django.models import FlowInstance
 
 class RepairSubcommand(Subcommand):
     mend: Callable[..., None]
+    asks = True
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_instance(parser)
@@ -45,7 +46,7 @@ class RepairSubcommand(Subcommand):
             document = documents.receipt(instance) | {"preview": msgspec.to_builtins(preview)}
             self.report(document, _describe(instance, detail, preview))
             return
-        if options["interactive"] and not self.json and sys.stdin.isatty():
+        if self.asks and options["interactive"] and not self.json and sys.stdin.isatty():
             self.report(None, _describe(instance, detail, preview))
             _confirm()
         self.mend(instance, by=author(options), reason=options["reason"], seen=detail.revision, **keywords)

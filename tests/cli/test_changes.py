@@ -143,9 +143,10 @@ def test_a_resolved_result_has_its_steps_type(cli, ops):
     assert repr(instance.result()) == repr(Decimal("40.10"))
 
 
-def test_pause_resume_and_unwind(cli, ops):
+def test_pause_resume_and_unwind(cli, ops, monkeypatch):
     instance = ops.approval.options(key="k").run()
-    assert cli.json("pause", "k", "--reason", "incident")["state"] == "paused"
+    monkeypatch.setattr("sys.stdin", Terminal("y\n"))
+    assert "now paused" in cli("pause", "k", "--reason", "incident")
     assert cli.json("resume", "k", "--reason", "over")["state"] == "waiting"
     cli("unwind", "k", "--reason", "abandoned")
     assert settled(cli, instance) == "failed"
