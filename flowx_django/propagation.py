@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, Protocol
 
 import msgspec
+from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
 from flowx_django import telemetry
@@ -23,6 +24,11 @@ class ContextHook(Protocol):
 def _hook(path: str) -> ContextHook:
     found = import_string(path)
     hook: ContextHook = found() if isinstance(found, type) else found
+    if not (hasattr(hook, "capture") and hasattr(hook, "restore")):
+        raise ImproperlyConfigured(
+            f"{path!r} in FLOWX['CONTEXT'] needs two methods: capture(), which returns a value, and restore(value), "
+            "which returns a context manager."
+        )
     return hook
 
 
