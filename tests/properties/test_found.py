@@ -1,0 +1,122 @@
+"""Each fault that the search has found, as a plain test."""
+
+import pytest
+
+from flowx_django import Happened, RetryLater, RetryPolicy, StepFailed, current_step, flow, repair, step
+from flowx_django.clock import DatabaseNow
+from flowx_django.definitions import registry
+from flowx_django.models import FlowInstance
+from tests.properties.person import BY
+
+
+@pytest.fixture(autouse=True)
+def _own_definitions():
+    with registry.isolated():
+        yield
+
+
+def be_overtaken(flowx):
+    """In a step: its lease runs out, and another worker does all that it can before this one goes on."""
+    FlowInstance.objects.filter(pk=current_step().instance_id).update(due_at=DatabaseNow(-1))
+    flowx.drain()
+
+
+def fresh(instance):
+    return FlowInstance.objects.get(pk=instance.pk)
+
+
+def test_a_late_exception_does_not_prove_that_nothing_happened(flowx):
+    @step
+    def wire() -> None:
+        be_overtaken(flowx)
+        raise TimeoutError
+
+    instance = flow(lambda: wire(), name="found.wire").start()
+    flowx.finish()
+    assert (fresh(instance).state, flowx.calls) == ("indeterminate", ["wire"])
+
+
+@pytest.mark.parametrize("stop", [FlowInstance.cancel, repair.unwind])
+def test_a_parent_is_not_stranded_when_it_is_stopped_as_its_child_ends(flowx, stop):
+    @step
+    def last() -> None:
+        stop(fresh(parent), **BY)
+        FlowInstance.objects.filter(pk=parent.pk).update(due_at=DatabaseNow(60))  # no worker is free for it yet
+
+    child = flow(lambda: last(), name="found.child")
+    parent = flow(lambda: child(), name="found.parent").start()
+    flowx.finish()
+    assert fresh(parent).has_ended
+
+
+@pytest.fixture
+def disputed(flowx):
+    """A flow whose step fails in doubt, and then reports that it happened while its undo is still owed."""
+
+    @step(effect="idempotent")
+    def recall(result: str | None) -> None:
+        pass
+
+    @step(compensate_with=recall, compensate_in_doubt=True)
+    def wire() -> str:
+        be_overtaken(flowx)
+        return "wire-1"
+
+    flowx.stub(recall, RetryLater(after=60), times=1)
+    return flow(lambda: wire(), name="found.wire")
+
+
+def test_a_late_result_does_not_double_an_undo_that_is_still_owed(flowx, disputed):
+    instance = disputed.start()
+    flowx.drain()
+    repair.resolve(fresh(instance), Happened(), **BY)
+    flowx.finish()
+    recalled = [attempt.arguments for attempt in flowx.attempts_of("recall") if not attempt.error]
+    assert (fresh(instance).state, recalled) == ("compensated", [{"result": "wire-1"}])
+    assert fresh(instance).recovery.status == "completed"
+
+
+def test_late_results_of_an_idempotent_step_are_one_effect_with_one_undo(flowx):
+    @step
+    def refund(result: str | None) -> None:
+        pass
+
+    @step(effect="idempotent", retry=RetryPolicy(2, delay=0), compensate_with=refund, compensate_in_doubt=True)
+    def charge() -> str:
+        be_overtaken(flowx)
+        return "ch_1"
+
+    flowx.stub(refund, RetryLater(after=60), times=1)
+    instance = flow(lambda: charge(), name="found.charge").start()
+    flowx.drain()
+    while fresh(instance).state == "indeterminate":
+        repair.resolve(fresh(instance), Happened(), **BY)
+    flowx.finish()
+    assert [attempt.arguments for attempt in flowx.attempts_of(refund) if not attempt.error] == [{"result": "ch_1"}]
+
+
+def test_terminating_a_child_takes_its_dispute_from_its_parent(flowx, disputed):
+    parent = flow(lambda: disputed(), name="found.parent").start()
+    flowx.drain()
+    assert fresh(parent).state == "indeterminate"
+    repair.terminate(parent.children.get(), **BY)
+    flowx.finish()
+    assert fresh(parent).state == "failed"
+
+
+def test_an_undo_gets_the_result_though_its_step_has_a_parameter_of_that_name(flowx):
+    @step
+    def withdraw(result: str) -> None:
+        pass
+
+    @step(compensate_with=withdraw)
+    def publish(result: str = "a draw") -> str:
+        return "post-1"
+
+    @flow("found.publish")
+    def announce() -> None:
+        publish()
+        raise StepFailed
+
+    announce.run()
+    assert flowx.attempts_of(withdraw)[0].arguments == {"result": "post-1"}
