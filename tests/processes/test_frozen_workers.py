@@ -26,7 +26,8 @@ def freeze_at(cluster):
         instance = flow.start(*names)
         worker = cluster.inline_worker()
         gate.wait()
-        worker.freeze()
+        with transaction.atomic():  # So that its heartbeat isn't frozen holding SQLite's one write lock.
+            worker.freeze()
         gate.open()
 
         def thaw():

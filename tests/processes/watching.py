@@ -55,9 +55,12 @@ def _calls_file():
 
 
 def _enter_after_next_entry(gate):
-    def wrapper(execute, sql, *rest):
-        result = execute(sql, *rest)
+    def wrapper(execute, sql, params, many, context):
+        result = execute(sql, params, many, context)
         if JOURNAL_WRITE in sql:
+            if connection.vendor == "sqlite":  # It commits a statement only once its rows have been read.
+                rows = context["cursor"].fetchall()
+                context["cursor"].fetchall = lambda: rows
             transaction.on_commit(gate.enter)
         return result
 
