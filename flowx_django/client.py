@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from asgiref.sync import sync_to_async
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, connections
 from django.db.models import Model
 
 from flowx_django import propagation, telemetry
@@ -36,7 +36,7 @@ from flowx_django.ledger import Entry, Kind
 from flowx_django.models import FlowInstance, FlowInstanceQuerySet, InboxMessage
 from flowx_django.states import ENDED, Profile, State
 from flowx_django.store import claims, inbox, instances
-from flowx_django.store.database import Database
+from flowx_django.store.database import Database, in_user_transaction
 from flowx_django.store.instances import Row
 from flowx_django.store.lease import Lease
 from flowx_django.worker.execution import execute
@@ -50,10 +50,10 @@ def start(call: Call[Any]) -> FlowInstance:
     flow = _flow_of(call)
     if flow.profile is Profile.EPHEMERAL:
         raise UsageError(f"Flow {flow.name!r} is ephemeral, so no worker can find it. Use run(), or make it durable.")
-    db, row = Database(), _durable_row(call)
+    db, row = Database(), _durable_row(flow, call)
     while not (existing := _renamed(flow, row)):
         if instances.create(db, row):
-            if row.start_at is None:
+            if row.due_at <= row.created_at:
                 db.announce(row.queue)
             return instances.as_model(db.alias, row)
         if existing := _existing(flow, row):
@@ -62,8 +62,11 @@ def start(call: Call[Any]) -> FlowInstance:
 
 
 def start_once(call: Call[Any], instance_id: str) -> None:
-    """Start under an id that the caller derives. It is an error if that is taken."""
-    db, row = Database(), _durable_row(call, instance_id)
+    """Start under a derived id, and with no context: whoever happens to be scanning is not its caller."""
+    flow = call.target
+    assert isinstance(flow, Flow)
+    db, row = Database(), new_row(flow, call.arguments, call.options, Stored)
+    row.id = instance_id
     if not instances.create(db, row):
         raise KeyConflict(f"Instance {instance_id} has just been started by someone else.")
     db.announce(row.queue)
@@ -74,8 +77,8 @@ def run(call: Call[Any]) -> FlowInstance:
     if flow.profile is Profile.EPHEMERAL:
         return _run_in_memory(flow, call)
     db = Database()
-    refuse_in_transaction(db, "run()")
-    row = _durable_row(call)
+    refuse_in_transaction("run()")
+    row = _durable_row(flow, call)
     while not (existing := _renamed(flow, row)):
         if lease := claims.lease_new(db, row):
             return _run_leased(lease, flow)
@@ -100,8 +103,9 @@ def _run_leased(lease: Lease, flow: Flow[..., Any]) -> FlowInstance:
         raise JournalUnavailable(f"The journal's database failed during flow {flow.name!r}. {fate}.") from error
 
 
-def refuse_in_transaction(db: Database, what: str) -> None:
-    if db.in_user_transaction():
+def refuse_in_transaction(what: str) -> None:
+    """On any database: steps write to the project's, even where the journal has one of its own."""
+    if any(map(in_user_transaction, connections.all(initialized_only=True))):
         raise UsageError(
             f"{what} can't be used inside transaction.atomic(): the journal would roll back while the effects stayed, "
             "and no worker could see it. Use start(), which joins the transaction, or leave the transaction; under "
@@ -178,7 +182,7 @@ def _has_ended(instance: FlowInstance, waiting: bool) -> bool:
         return True
     db = Database()
     if waiting:
-        refuse_in_transaction(db, "A result() that waits")
+        refuse_in_transaction("A result() that waits")
     state = instances.read_state(db, instance.id.hex)
     if state is None:
         raise FlowInstance.DoesNotExist(f"{instance} no longer exists: it was pruned, or its start was rolled back.")
@@ -211,11 +215,8 @@ def _flow_of(call: Call[Any]) -> Flow[..., Any]:
     return flow
 
 
-def _durable_row(call: Call[Any], instance_id: str | None = None) -> Row:
-    flow = call.target
-    assert isinstance(flow, Flow)
+def _durable_row(flow: Flow[..., Any], call: Call[Any]) -> Row:
     row = new_row(flow, call.arguments, call.options, Stored)
-    row.id = instance_id or row.id
     row.context = propagation.capture(flow.name, row.id, telemetry.enabled())
     return row
 

@@ -76,13 +76,19 @@ class PrimaryQuerySet(models.QuerySet[Any]):
 
 
 class FlowInstanceQuerySet(PrimaryQuerySet):
-    def stuck(self) -> Self:
-        """Blocked, compensation failed, due for too long with no taker, or in one step for too long."""
+    def stuck(self, most_overdue: int | None = None) -> Self:
+        """Blocked, compensation failed, due for too long with no taker, or in one step for too long.
+
+        `most_overdue` bounds the one part that an outage makes large.
+        """
         long_ago = DatabaseNow(-config().stuck_seconds)
         everything = self.model._base_manager.values("pk")
+        overdue = everything.filter(UNLEASED, queue__in=RawSQL(QUEUES_SQL, ()), due_at__lt=long_ago)
+        if most_overdue is not None:
+            overdue = everything.filter(pk__in=overdue.order_by("queue", "due_at")[:most_overdue])
         # A union, so that each part uses its own small index however the result is sorted or cut.
         stuck = everything.filter(state__in=[State.BLOCKED, State.COMPENSATION_FAILED]).union(
-            everything.filter(UNLEASED, queue__in=RawSQL(QUEUES_SQL, ()), due_at__lt=long_ago),
+            overdue,
             everything.filter(LEASED, Q(due_at__lt=long_ago) | Q(step_since__lt=long_ago) | ~Q(reason="")),
             all=True,
         )

@@ -121,7 +121,7 @@ class Driver:
 
         run.journal.flush()
         try:
-            run.ledger.apply(run.journal.in_transaction(None, write))
+            run.ledger.apply(run.journal.in_transaction(None, write, chained=False))
         except LeaseLost:
             raise  # whoever takes over wins or loses the commit row's place in the journal, and so knows
         except Exception as error:

@@ -49,7 +49,7 @@ def run_command(
         context.failures.append((FailureSource.PLANNING, UsageError(NESTED)))
         return _result(context)
     forbid_in_body("runs a command")
-    client.refuse_in_transaction(Database(), "run_command()")
+    client.refuse_in_transaction("run_command()")
     opened, plan, recovery = Scopes(context), planning.Plan(), None
     journaled = command.profile != Profile.EPHEMERAL
     try:

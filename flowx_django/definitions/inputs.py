@@ -38,6 +38,8 @@ def as_moment(value: Duration | datetime, what: str) -> timedelta | datetime:
 
 def as_name(value: object, what: str) -> str:
     """A name, key or lock. Numbers and UUIDs are taken as their text, because keys are often ids."""
+    if type(value) is str and 0 < len(value) <= MAX_NAME and value.isprintable():
+        return value
     if isinstance(value, bool) or not isinstance(value, str | int | UUID):
         raise InvalidArguments(f"{what} must be a string, not {type(value).__qualname__}.")
     text = str(value)[:]
@@ -49,4 +51,4 @@ def as_name(value: object, what: str) -> str:
 
 
 def as_names(value: str | Iterable[str], what: str) -> tuple[str, ...]:
-    return tuple(as_name(name, what) for name in ([value] if isinstance(value, str) else value))
+    return tuple([as_name(name, what) for name in ([value] if isinstance(value, str) else value)])

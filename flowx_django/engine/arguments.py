@@ -9,7 +9,7 @@ from flowx_django.codec.failures import Failure
 from flowx_django.definitions import registry
 from flowx_django.definitions.calls import Call, Undo
 from flowx_django.definitions.flows import Flow
-from flowx_django.definitions.signatures import Signature
+from flowx_django.definitions.signatures import UNDO_EXTRAS, Signature
 from flowx_django.engine.run import Run
 from flowx_django.exceptions import UnreadableValue
 from flowx_django.ledger import CallType, Record, UndoSpec
@@ -21,7 +21,7 @@ def undo_spec(run: Run, undo: Undo, forward: Call[Any] | None) -> UndoSpec:
     target = undo.target if isinstance(undo, Call) else undo
     args = run.payloads.pack_arguments(target.signature, undo.arguments) if isinstance(undo, Call) else {}
     if forward is not None and (defaults := forward.target.signature.defaults):
-        wanted = (defaults.keys() & target.signature.parameters.keys()) - forward.arguments.keys() - args.keys()
+        wanted = (defaults.keys() & target.signature.parameters.keys()) - {*forward.arguments, *args, *UNDO_EXTRAS}
         left = {name: defaults[name] for name in wanted}
         args = args | run.payloads.pack_arguments(forward.target.signature, left)
     return UndoSpec(target.name, isinstance(target, Flow), args, isinstance(undo, Call), target.sensitive)

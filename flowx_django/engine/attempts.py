@@ -20,7 +20,7 @@ from flowx_django.store.writer import LeaseLost
 # For steps with no `retry=`. In memory nothing can park, so nothing that the user didn't ask for waits long.
 USUAL_RETRY = RetryPolicy(delay=1, max_delay=60)
 BRIEF_RETRY = RetryPolicy(delay=0.01)
-CONTENTION_PAUSE = RetryPolicy(delay=0.05)
+CONTENTION_PAUSE = RetryPolicy(delay=0.02, max_delay=30)
 
 _DATABASE, _STARTED, _SUCCEEDED = Effect.DATABASE, Kind.STARTED, Kind.SUCCEEDED
 
@@ -157,7 +157,7 @@ def _classify(run: Run, record: Record, progress: Progress, step: Step[..., Any]
     if isinstance(error, RetryLater) and not step.single_attempt:
         entry.kind, entry.until = Kind.DEFERRED, run.journal.now() + max(error.after, timedelta())
     elif (turned_away and not may_have_acted) or (run.stores and not entered and is_disconnect(error)):
-        entry.kind, entry.until = Kind.WITHDRAWN, run.journal.now() + CONTENTION_PAUSE.delay_after(1)
+        entry.kind, entry.until = Kind.WITHDRAWN, run.journal.now() + CONTENTION_PAUSE.delay_after(progress.turned_away)
     elif timed_out or is_interruption(error) or (is_disconnect(error) and not may_have_acted):
         entry.kind = Kind.UNKNOWN
     elif entered and isinstance(error, step.fails_on):

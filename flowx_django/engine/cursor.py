@@ -34,8 +34,13 @@ def require_match(record: Record, spec: CallSpec, target: Definition[..., Any] |
         raise diverged(record, f"calls {describe(spec)}")
     if recorded.scope != spec.scope:
         raise diverged(record, "makes that call in another saga block")
-    if recorded.args != spec.args and target and (changed := _changed_argument(recorded, spec, target)):
+    if recorded.args == spec.args or target is None:
+        return
+    if changed := _changed_argument(recorded, spec, target):
         raise diverged(record, f"calls it with another value for {changed!r}")
+    # A step that is still to be attempted would be called with the arguments that were journaled.
+    if spec.type is CallType.STEP and not record.forward.done and recorded.args.keys() != spec.args.keys():
+        raise diverged(record, f"calls it with other parameters ({', '.join(recorded.args.keys() ^ spec.args.keys())})")
 
 
 def diverged(record: Record, instead: str) -> Block:

@@ -54,7 +54,7 @@ class MemoryJournal:
     def now(self) -> datetime:
         return datetime.now(UTC) + clock.offset
 
-    def in_transaction(self, timeout: timedelta | None, work: Callable[[], Line]) -> Entry:
+    def in_transaction(self, timeout: timedelta | None, work: Callable[[], Line], chained: bool = True) -> Entry:
         db = Database()
         with db.committing():
             line = work()

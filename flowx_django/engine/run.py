@@ -42,7 +42,7 @@ class Journal(Protocol):
     def confirm(self) -> None: ...
     def now(self) -> datetime: ...
     def show(self, state: State) -> None: ...
-    def in_transaction(self, timeout: timedelta | None, work: Callable[[], Line]) -> Entry: ...
+    def in_transaction(self, timeout: timedelta | None, work: Callable[[], Line], chained: bool = ...) -> Entry: ...
     def read_inbox(self) -> list[Message]: ...
     def consume(self, message: Message) -> None: ...
     def take_lock(self) -> str | None: ...
@@ -53,6 +53,15 @@ class Journal(Protocol):
     def unwind_children(self, child_ids: Sequence[str], cause: Failure) -> None: ...
     def tell_parent(self, entry: Entry) -> None: ...
     def release(self, rest: Rest) -> None: ...
+
+
+def log_about(
+    row: Row, level: int, message: str, step: str | None = None, attempt: int | None = None, exc_info: bool = False
+) -> None:
+    if telemetry.logger.isEnabledFor(level):
+        instance_id, line = UUID(row.id), message.replace("\n", "\\n").replace("\r", "\\r")
+        fields = telemetry.log_fields(instance_id, row.flow_name, step, attempt)
+        telemetry.logger.log(level, "%s %s: %s", row.flow_name, instance_id, line, extra=fields, exc_info=exc_info)
 
 
 class Run:
@@ -128,10 +137,7 @@ class Run:
         return self.redact(failure.redacted or str(failure)) if self.stores else failure.type
 
     def tell(self, level: int, message: str, step: str | None = None, attempt: int | None = None) -> None:
-        if telemetry.logger.isEnabledFor(level):
-            fields = telemetry.log_fields(self.instance_id, self.row.flow_name, step, attempt)
-            line = message.replace("\n", "\\n").replace("\r", "\\r")
-            telemetry.logger.log(level, "%s %s: %s", self.row.flow_name, self.instance_id, line, extra=fields)
+        log_about(self.row, level, message, step, attempt)
 
     def warn(self, message: str, step: str | None = None, attempt: int | None = None) -> None:
         self.tell(logging.WARNING, message, step, attempt)

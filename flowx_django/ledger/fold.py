@@ -10,7 +10,7 @@ from flowx_django.codec.failures import Failure
 from flowx_django.exceptions import Cancelled, StepLost
 from flowx_django.ledger.entries import ROOT, CallSpec, CallType, Entry, Kind
 from flowx_django.ledger.records import Progress, Record
-from flowx_django.states import OUTSIDE, CommitDisposition, State
+from flowx_django.states import OUTSIDE, CommitDisposition, Effect, State
 
 
 @dataclass(frozen=True)
@@ -131,6 +131,7 @@ class Ledger:
         record, progress = self._about(entry)
         progress.attempts += 1
         progress.in_flight = True
+        self.stop = None
         if entry.until:
             progress.deadline = entry.until
         if entry.undo:
@@ -194,6 +195,7 @@ class Ledger:
     def _withdrawn(self, entry: Entry) -> None:
         record, progress = self._about(entry)
         self._end_attempt(entry).attempts -= 1
+        progress.turned_away += entry.error is not None
         if not progress.attempts and not entry.undo and record.incurred:
             record.incurred = False
             self._discharge(record)
@@ -275,6 +277,11 @@ class Ledger:
             return
         record = self.records[dispute.position]
         if dispute.stray and entry.owes and record.call.undo:
+            # It takes the place of any debt for the same effect: one that was owed blind, or under the same key.
+            for owed in self.owed():
+                if owed.call is record.call and (record.call.effect is Effect.IDEMPOTENT or not owed.forward.succeeded):
+                    owed.incurred, owed.forward.unknown = False, ()
+                    self._discharge(owed)
             # An effect that the body never saw. It gets a position of its own, and so a key of its own.
             stray = Record(min(-1, min(self.records) - 1), record.call)
             self.records[stray.position] = stray
@@ -313,7 +320,7 @@ class Ledger:
             progress.retry_at = None
             progress.unanswered = progress.ruled_out = 0
             # A step that must not be repeated keeps its spent attempt: only its `reconcile` is asked again.
-            if not (progress.in_doubt and progress.effect == "external"):
+            if not (progress.in_doubt and progress.effect is Effect.EXTERNAL):
                 progress.spent = 0
 
     def _paused(self, entry: Entry) -> None:

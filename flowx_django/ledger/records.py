@@ -18,6 +18,7 @@ class Progress:
     in_flight = False
     unknown: tuple[int, ...] = ()  # attempts that may have had their effect
     lost: tuple[int, ...] = ()  # attempts that never reported, whatever was decided about them since
+    turned_away = 0  # times that the database did, which cost no attempt
     last_unknown = False
     refused = False
     retry_at: datetime | None = None

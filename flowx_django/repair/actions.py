@@ -136,6 +136,8 @@ def resume(instance: FlowInstance, *, by: object, reason: str, seen: str | None 
 def terminate(instance: FlowInstance, *, by: object, reason: str, seen: str | None = None) -> None:
     """End it, and its unfinished children, with nothing undone."""
     with _repairing("terminate", instance, by, reason, seen) as repair:
+        for dispute in list(repair.run.ledger.disputes.values()):
+            repair.run.log_for_ancestors(repair.entry(Kind.DISPUTE_SETTLED, name=dispute.name, child=dispute.child))
         repair.log(Kind.TERMINATED, error=Failure.of(Cancelled(f"Terminated by {repair.by}: {repair.reason}")))
         repair.pass_on(terminate, *(set(State) - ENDED))
 

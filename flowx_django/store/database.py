@@ -8,17 +8,30 @@ from functools import cache
 from typing import Any, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DatabaseError, Error, InterfaceError, OperationalError, connections, router, transaction
+from django.db import (
+    DatabaseError,
+    Error,
+    IntegrityError,
+    InterfaceError,
+    OperationalError,
+    connections,
+    router,
+    transaction,
+)
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from flowx_django import clock
 from flowx_django.models import FlowInstance
 from flowx_django.signals import work_due
 from flowx_django.states import State
+from flowx_django.store.sessions import Rows as Rows
+from flowx_django.store.sessions import Session
+from flowx_django.store.sessions import Statement as Statement
 from flowx_django.telemetry import logger
 
 T = TypeVar("T")
-Statement = tuple[str, Sequence[Any]]
-Rows = list[tuple[Any, ...]]
+
+WRITE_LOCK: Statement = ("UPDATE flowx_instance SET claims = claims WHERE FALSE", ())
 
 # Serialization failure, deadlock, lock not available.
 _CONTENTION = frozenset({"40001", "40P01", "55P03"})
@@ -34,6 +47,8 @@ class Database:
         self.alias = router.db_for_write(FlowInstance)
         self.connection = connections[self.alias]
         self.postgres = self.connection.vendor == "postgresql"
+        self._batches = self.postgres and self.connection.Database.__name__ == "psycopg"  # type: ignore[attr-defined]
+        self._began = False
         # Claims skip rows that are locked. SQLite has one writer, and no such clause.
         self.skip_locked = " FOR NO KEY UPDATE SKIP LOCKED" if self.postgres else ""
 
@@ -54,8 +69,10 @@ class Database:
 
     def run(self, statements: Sequence[Statement]) -> list[Rows]:
         """All or nothing, and on PostgreSQL in one round trip. Returns each statement's rows."""
-        if self.postgres and self.connection.Database.__name__ == "psycopg":  # type: ignore[attr-defined]
-            return self._run_together(statements)
+        if self._batches:
+            # In a caller's transaction nothing is prepared: if it had been deallocated, the error would be theirs.
+            prepare = self._began or not self.connection.in_atomic_block
+            return Session.of(self.connection).run(self.connection, statements, prepare)
         if len(statements) == 1:
             return self._run_each(statements)
         with transaction.atomic(self.alias, savepoint=False):
@@ -76,20 +93,6 @@ class Database:
                 results.append(cursor.fetchall() if cursor.description else [])
         return results
 
-    def _run_together(self, statements: Sequence[Statement]) -> list[Rows]:
-        sql = "; ".join([sql for sql, _ in statements])
-        params = [param for _, params in statements for param in params]
-        with self.connection.cursor() as cursor:
-            if self.connection.features.uses_server_side_binding:  # type: ignore[attr-defined]
-                cursor.execute(self.connection.ops.compose_sql(sql, params))  # type: ignore[attr-defined]
-            else:
-                cursor.execute(sql, params)
-            raw, results = cursor.cursor, []
-            for _ in statements:
-                results.append(raw.fetchall() if raw.pgresult.nfields else [])
-                raw.nextset()
-            return results
-
     def local_timeouts(self, **seconds: float) -> list[Statement]:
         """PostgreSQL's timeouts, for the rest of this transaction only."""
         if not self.postgres:
@@ -99,30 +102,38 @@ class Database:
         ]
 
     @contextmanager
-    def committing(self) -> Iterator[None]:
-        """`atomic()`, except that an `on_commit` hook which raises isn't mistaken for a commit that failed."""
+    def committing(self, prelude: Sequence[Statement] = (), chained: bool = False) -> Iterator[list[Statement]]:
+        """`atomic()`, except that an `on_commit` hook which raises isn't mistaken for a commit that failed.
+
+        If `chained`, the caller sends the statements that are yielded along with its last.
+        """
         committed: list[bool] = []
+        options = self.connection.settings_dict["OPTIONS"]
+        chained = chained and self._batches and "isolation_level" not in options and not self.connection.in_atomic_block
         try:
             with transaction.atomic(self.alias):
-                transaction.on_commit(lambda: committed.append(True), self.alias)
-                yield
+                self.connection.on_commit(lambda: committed.append(True))
+                if chained:
+                    # BEGIN rides with the prelude and COMMIT with the last statement: three round trips, not five.
+                    Session.of(self.connection).begin(self.connection, prelude)
+                elif prelude:
+                    self.run(prelude)
+                self._began = chained
+                yield [("COMMIT", ())] if chained else []
         except Exception as error:
             if not committed:
                 raise
             logger.error("An on_commit hook raised %s after its transaction had committed.", type(error).__name__)
+        finally:
+            self._began = False
 
     def take_write_lock(self) -> None:
         """On SQLite, wait for the one write lock. It lasts as long as the transaction, if there is one."""
         if not self.postgres:
-            self.query("UPDATE flowx_instance SET claims = claims WHERE FALSE")
+            self.run([WRITE_LOCK])
 
     def in_user_transaction(self) -> bool:
-        """A `TestCase`'s own transaction doesn't count."""
-        if self.connection.in_atomic_block:
-            return not all(block._from_testcase for block in self.connection.atomic_blocks)  # type: ignore[attr-defined]
-        return not self.connection.settings_dict["AUTOCOMMIT"] or (
-            self.connection.connection is not None and not self.connection.autocommit
-        )
+        return in_user_transaction(self.connection)
 
     def after_commit(self, action: Callable[[], object]) -> None:
         """`action` is best effort: it never fails the caller, nor the hooks that come after it."""
@@ -163,6 +174,21 @@ class Database:
             pause = min(pause + 0.05, 0.5)
 
 
+def own_connection(alias: str) -> BaseDatabaseWrapper:
+    """Another connection to that database, outside Django's pool, which steps may have emptied."""
+    connection = connections.create_connection(alias)
+    options = {name: value for name, value in connection.settings_dict["OPTIONS"].items() if name != "pool"}
+    connection.settings_dict = connection.settings_dict | {"OPTIONS": options}
+    return connection
+
+
+def in_user_transaction(connection: BaseDatabaseWrapper) -> bool:
+    """A `TestCase`'s own transaction doesn't count."""
+    if connection.in_atomic_block:
+        return not all(block._from_testcase for block in connection.atomic_blocks)  # type: ignore[attr-defined]
+    return not (connection.settings_dict["AUTOCOMMIT"] if connection.connection is None else connection.autocommit)
+
+
 def parse_time(text: str) -> datetime:
     moment = datetime.fromisoformat(text)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -198,6 +224,12 @@ def is_disconnect(error: BaseException) -> bool:
     if state is None:
         return isinstance(error, OperationalError | InterfaceError) and error.__cause__ is not None
     return state.startswith(("08", "57P")) or state == "25P03"
+
+
+def is_users_constraint(error: BaseException) -> bool:
+    """PostgreSQL names the table, which tells a deferred constraint at COMMIT from the fence."""
+    table = getattr(getattr(error.__cause__, "diag", None), "table_name", None)
+    return isinstance(error, IntegrityError) and table not in (None, "flowx_journal", "flowx_instance")
 
 
 def is_statement_timeout(error: BaseException) -> bool:

@@ -118,5 +118,9 @@ def read(db: Database, instance_id: str) -> list[Message]:
     return [Message(number, kind, name, payload, parse_time(created)) for number, kind, name, payload, created in rows]
 
 
-def consume_statement(ids: Sequence[int]) -> Statement:
-    return f"UPDATE flowx_inbox SET consumed = TRUE, delivered = TRUE WHERE id IN ({', '.join(map(str, ids))})", ()
+def consume_statements(ids: Sequence[int]) -> list[Statement]:
+    chunks = [ids[start : start + BATCH] for start in range(0, len(ids), BATCH)]
+    return [
+        (f"UPDATE flowx_inbox SET consumed = TRUE, delivered = TRUE WHERE id IN ({marks(some)})", some)
+        for some in chunks
+    ]

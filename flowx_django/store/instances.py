@@ -61,6 +61,7 @@ class Row(msgspec.Struct):
 _FIELDS = Row.__struct_fields__
 _REQUIRED = ("id", "flow_name", "version", "profile", "arguments", "state")
 _DEFAULTS = dict(zip(_FIELDS[-len(Row.__struct_defaults__) :], Row.__struct_defaults__, strict=True))
+_OPTIONAL = [(name, default) for name, default in _DEFAULTS.items() if name not in _REQUIRED]
 _TIMES = ("start_at", "deadline_at", "due_at", "created_at")
 _IDS = ("id", "parent_id", "root_id")
 COLUMNS = ", ".join(f"CAST({name} AS text)" if name in _TIMES + _IDS else name for name in _FIELDS)
@@ -84,11 +85,8 @@ def parse_arguments(row: Row) -> None:
 
 
 def insert_statements(db: Database, rows: Sequence[Row], tail: str = "") -> list[Statement]:
-    optional = [
-        name
-        for name, default in _DEFAULTS.items()
-        if name not in _REQUIRED and any(getattr(row, name) != default for row in rows)
-    ]
+    given = {name for row in rows for name, default in _OPTIONAL if getattr(row, name) != default}
+    optional = [name for name, _ in _OPTIONAL if name in given]
     columns, now = (*_REQUIRED, *optional), db.now()
     statements: list[Statement] = []
     for start in range(0, len(rows), CHUNK):

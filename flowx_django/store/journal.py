@@ -3,18 +3,16 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from flowx_django.ledger import Entry, Ledger
+from flowx_django.ledger import Entry, Kind, Ledger
 from flowx_django.ledger.entries import dump_entry, load_entries
 from flowx_django.store.database import Database, Statement
 from flowx_django.store.instances import CHUNK, Row
 
 Line = tuple[Entry, str]  # an entry, and the name of the step that it is about
 
-_INSERT = (
-    "INSERT INTO flowx_journal (instance_id, sequence, kind, position, undo, name, token, data, created_at) VALUES "
-)
 _NEWS = (
     " RETURNING 'news', EXISTS (SELECT 1 FROM flowx_inbox WHERE instance_id = %s AND kind = 'entry' AND NOT consumed)"
 )
@@ -25,31 +23,30 @@ _IF_HOLDER = "(SELECT id FROM flowx_instance WHERE id = %s AND lease_token = %s)
 def append_statements(db: Database, row: Row, after: int, lines: Sequence[Line], releasing: bool) -> list[Statement]:
     """The unique sequence is the fence: every takeover and repair appends, so a stale writer collides.
 
-    While the lease is kept, the last statement returns whether the inbox has news.
+    While the lease is kept, each statement returns whether the inbox has news.
     """
-    values = f"%s, %s, %s, %s, %s, %s, %s, {db.now()})"
     statements: list[Statement] = []
     for start in range(0, len(lines), CHUNK):
-        chunk = lines[start : start + CHUNK]
-        params: list[Any] = []
-        for sequence, (entry, name) in enumerate(chunk, after + start + 1):
-            params += (
-                row.id,
-                sequence,
-                entry.kind.value,
-                entry.position,
-                entry.undo,
-                name,
-                row.lease_token,
-                dump_entry(entry),
-            )
-        others = f", (%s, {values}" * (len(chunk) - 1)
-        if releasing:
-            params.insert(1, row.lease_token)
-            statements.append((f"{_INSERT}({_IF_HOLDER}, {values}{others}", params))
-        else:
-            statements.append((f"{_INSERT}(%s, {values}{others}{_NEWS}", [*params, row.id]))
+        shape = []
+        params: list[Any] = [row.id, row.lease_token] if releasing else [row.id]
+        params += (after + start, row.lease_token)
+        for entry, name in lines[start : start + CHUNK]:
+            shape.append((entry.kind, entry.undo))
+            params += (entry.position, name, dump_entry(entry))
+        build = _append_sql if len(shape) <= 8 else _append_sql.__wrapped__
+        statements.append((build(tuple(shape), releasing, db.now()), params if releasing else [*params, row.id]))
     return statements
+
+
+@lru_cache(256)
+def _append_sql(shape: tuple[tuple[Kind, bool], ...], releasing: bool, now: str) -> str:
+    """The kinds are in the text, and what the rows share is given once, because each parameter has a price."""
+    rows = ", ".join(f"({n}, '{kind}', {undo}, CAST(%s AS integer), %s, %s)" for n, (kind, undo) in enumerate(shape, 1))
+    return (
+        "INSERT INTO flowx_journal (instance_id, sequence, token, kind, undo, position, name, data, created_at) "
+        f"SELECT {_IF_HOLDER if releasing else '%s'}, %s + column1, %s, column2, column3, column4, column5, column6, "
+        f"{now} FROM (VALUES {rows}) AS lines{'' if releasing else _NEWS}"
+    )
 
 
 def count_written(db: Database, row: Row, after: int) -> int:

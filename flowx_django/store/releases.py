@@ -56,14 +56,18 @@ class Rest:
 def release_statements(db: Database, row: Row, rest: Rest, sequence: int) -> list[Statement]:
     now, columns, ended = db.now(), rest.columns(), rest.state in ENDED
     # If anything woke the instance since it was claimed, it stays due.
-    due = now if rest.due_now else f"CASE WHEN wakes <> {row.wakes:d} THEN {now} ELSE %s END"
+    due, due_params = (
+        (now, [])
+        if rest.due_now
+        else (f"CASE WHEN wakes <> %s THEN {now} ELSE %s END", [row.wakes, db.stamp(rest.due_at)])
+    )
     update = (
-        f"UPDATE flowx_instance SET {' = %s, '.join(columns)} = %s, due_at = {due}, sequence = {sequence:d}, "
+        f"UPDATE flowx_instance SET {' = %s, '.join(columns)} = %s, due_at = {due}, sequence = %s, "
         f"lease_owner = NULL, claims = 0, step_name = '', step_since = NULL, updated_at = {now}"
         f"{f', ended_at = COALESCE(ended_at, {now})' if ended else ''} "
         "WHERE id = %s AND lease_token = %s AND claims > 0 "
         f"RETURNING 'released', CAST(due_at AS text), CAST({now} AS text)",
-        [*columns.values(), *(() if rest.due_now else [db.stamp(rest.due_at)]), row.id, row.lease_token],
+        [*columns.values(), *due_params, sequence, row.id, row.lease_token],
     )
     before: list[Statement] = []
     after: list[Statement] = []

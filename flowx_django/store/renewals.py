@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from flowx_django.conf import config
 from flowx_django.states import State
-from flowx_django.store.database import Database, Statement
+from flowx_django.store.database import WRITE_LOCK, Database, Statement
 from flowx_django.store.instances import Row
 
 _MINE = "id = %s AND lease_token = %s AND claims > 0"
@@ -74,12 +74,12 @@ def show_statement(row: Row, state: State) -> Statement:
     return f"UPDATE flowx_instance SET state = %s, reason = '' WHERE {_MINE}", [state.value, row.id, row.lease_token]
 
 
-def guard_transaction(db: Database, timeout: timedelta | None) -> None:
-    """The first statement of a "database" step's transaction."""
+def transaction_prelude(db: Database, timeout: timedelta | None) -> list[Statement]:
+    """The first statements of a "database" step's transaction."""
     if not db.postgres:
-        # Take the write lock now: a transaction that reads first is refused it without waiting.
-        db.take_write_lock()
-    elif not db.connection.savepoint_ids:  # under a test's transaction, the limits would outlive the step
-        seconds = timeout.total_seconds() if timeout else max(config().stuck_seconds, 20 * config().lease_seconds)
-        limits = {"lock_timeout": min(seconds, config().lease_seconds), "idle_in_transaction_session_timeout": seconds}
-        db.run(db.local_timeouts(**limits, **({"statement_timeout": seconds} if timeout else {})))
+        return [WRITE_LOCK]  # now, because a transaction that reads first is refused it without waiting
+    if db.connection.in_atomic_block:
+        return []  # under a test's transaction, the limits would outlive the step
+    seconds = timeout.total_seconds() if timeout else max(config().stuck_seconds, 20 * config().lease_seconds)
+    limits = {"lock_timeout": min(seconds, config().lease_seconds), "idle_in_transaction_session_timeout": seconds}
+    return db.local_timeouts(**limits, **({"statement_timeout": seconds} if timeout else {}))

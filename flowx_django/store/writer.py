@@ -19,6 +19,7 @@ from flowx_django.store.database import (
     is_contention,
     is_disconnect,
     is_spoilt_transaction,
+    is_users_constraint,
     parse_time,
 )
 from flowx_django.store.instances import Row
@@ -90,22 +91,22 @@ class Writer:
             finally:
                 self._writing.release()
 
-    def in_transaction(self, timeout: timedelta | None, work: Callable[[], Line]) -> Entry:
+    def in_transaction(self, timeout: timedelta | None, work: Callable[[], Line], chained: bool = True) -> Entry:
         """Commit what `work` writes together with the entry that it returns, or neither."""
         buffered, working, written = len(self._lines), False, None
         self.pulse.in_transaction = True
         try:
-            with self.db.committing():
-                renewals.guard_transaction(self.db, timeout)
+            with self.db.committing(renewals.transaction_prelude(self.db, timeout), chained) as closing:
                 working = True
                 line = work()
                 working = False
                 self._lines.append(line)
-                written = self.send(self._statements(None))
+                written = self.send(self._statements(None) + closing)
         except Exception as error:
             del self._lines[buffered:]
             # A deferred constraint is checked at COMMIT, and is the step's failure like any other.
-            raise _blame(error, working or (written is not None and isinstance(error, IntegrityError)))  # noqa: B904
+            deferred = is_users_constraint(error) or (written is not None and isinstance(error, IntegrityError))
+            raise _blame(error, working or deferred)  # noqa: B904
         finally:
             self.pulse.in_transaction = False
         self._wrote(written or [], None)
@@ -144,9 +145,9 @@ class Writer:
             statements.append(renewals.show_statement(row, self._wanted))
         statements += self._riders
         if self._consumed:
-            statements.append(inbox.consume_statement(self._consumed))
+            statements += inbox.consume_statements(self._consumed)
         appends = journal.append_statements(db, row, self.sequence, self._lines, rest is not None)
-        self.written_bytes += sum(len(param) for _, params in appends for param in params if type(param) is str)
+        self.written_bytes += sum([len(param) for _, params in appends for param in params if type(param) is str])
         return statements + appends
 
     def _wrote(self, results: list[Rows], rest: Rest | None) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from flowx_django.store.database import Database
+from flowx_django.store.database import Database, own_connection
 
 # By process and alias, so that a forked child neither uses its parent's connection nor closes it.
 _spare: dict[tuple[int, str], BaseDatabaseWrapper] = {}
@@ -17,13 +17,13 @@ _spare: dict[tuple[int, str], BaseDatabaseWrapper] = {}
 def kept_connection() -> Iterator[None]:
     """A fresh PostgreSQL session costs several times what a short flow does."""
     db = Database()
-    if not db.postgres or db.connection.in_atomic_block or db.connection.settings_dict["OPTIONS"].get("pool"):
+    if not db.postgres or db.connection.in_atomic_block:
         yield
         return
     slot = (os.getpid(), db.alias)
     kept = _spare.pop(slot, None)
     if kept is None:
-        kept = connections.create_connection(db.alias)
+        kept = own_connection(db.alias)
         kept.inc_thread_sharing()
     connections[db.alias] = kept
     try:

@@ -118,7 +118,6 @@ class Publisher:
                 queue=celery_queue(app, queue),
                 producer=self._connected[1],
                 retry=False,
-                serializer="json",
                 ignore_result=True,
                 add_to_parent=False,
             )

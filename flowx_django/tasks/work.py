@@ -24,7 +24,7 @@ from flowx_django.worker.scan import run_due, scan
 SLICE_SECONDS = 1
 
 # Stated here so that the project's Celery settings can't change them. Recovery comes from leases, not redelivery.
-_task = partial(shared_task, bind=True, ignore_result=True, acks_late=False, serializer="json", track_started=False)
+_task = partial(shared_task, bind=True, ignore_result=True, acks_late=False, track_started=False)
 
 # When this process last left a queue unfinished, and sent a hint to go on with it.
 _continued_at: dict[str, float] = {}

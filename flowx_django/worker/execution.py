@@ -1,5 +1,6 @@
 """Running one claimed instance, so that whatever goes wrong it is either released or abandoned."""
 
+import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -12,7 +13,7 @@ from flowx_django.definitions import registry
 from flowx_django.definitions.flows import Flow
 from flowx_django.engine.advance import advance, release, stopped
 from flowx_django.engine.halts import Block
-from flowx_django.engine.run import Run
+from flowx_django.engine.run import Run, log_about
 from flowx_django.ledger import Entry, Kind
 from flowx_django.states import State
 from flowx_django.store import renewals
@@ -44,15 +45,7 @@ def execute(
     except UnknownHere:
         raise
     except LeaseLost as lost:
-        cause = lost.__cause__
-        fields = telemetry.log_fields(lease.row.id, lease.row.flow_name)
-        telemetry.logger.warning(
-            "%s %s: stopped without its lease (%s).",
-            lease.row.flow_name,
-            lease.row.id,
-            type(cause or lost).__name__,
-            extra=fields,
-        )
+        log_about(lease.row, logging.WARNING, f"stopped without its lease ({type(lost.__cause__ or lost).__name__}).")
         lease.abandon()
     except BaseException:
         lease.abandon()

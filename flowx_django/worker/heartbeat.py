@@ -1,5 +1,6 @@
 """One thread a process renews its leases. It starts with the first lease, and ends when there have been none."""
 
+import logging
 import os
 import threading
 import time
@@ -9,10 +10,10 @@ from contextlib import contextmanager
 from django.db import connections
 
 from flowx_django.conf import config
+from flowx_django.engine.run import log_about
 from flowx_django.store import renewals
-from flowx_django.store.database import Database
+from flowx_django.store.database import Database, own_connection
 from flowx_django.store.lease import Lease
-from flowx_django.telemetry import logger
 
 TICK_SECONDS = 0.05
 IDLE_TICKS = 100
@@ -43,7 +44,8 @@ class Heartbeat:
                 self._leases.discard(lease)
 
     def _run(self) -> None:
-        idle = 0
+        alias, idle = Database().alias, 0
+        connections[alias] = own_connection(alias)
         while True:
             time.sleep(TICK_SECONDS)
             with self._lock:
@@ -83,7 +85,7 @@ def _beat(lease: Lease) -> None:
             pulse.failed = time.monotonic()
     except Exception as error:
         pulse.failed = time.monotonic()
-        logger.warning("A heartbeat of %s failed (%s), and will be tried again.", lease.row.id, type(error).__name__)
+        log_about(lease.row, logging.WARNING, f"a heartbeat failed ({type(error).__name__}), and will be tried again.")
 
 
 heartbeat = Heartbeat()

@@ -1,15 +1,15 @@
 """Claim, run, claim again: the loop behind the Celery task, `flowx recover --inline` and `run()`."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Iterable
 
 from django.db import InterfaceError, OperationalError
 
-from flowx_django import telemetry
 from flowx_django.context import is_interruption
 from flowx_django.definitions import registry
-from flowx_django.engine.run import Run
+from flowx_django.engine.run import Run, log_about
 from flowx_django.store import claims
 from flowx_django.store.database import Database
 from flowx_django.store.lease import Lease
@@ -70,8 +70,7 @@ class Shift:
             if isinstance(error, OperationalError | InterfaceError) or is_interruption(error):
                 raise
             # It was abandoned, so it counts as a crash: it can fail like this only a few times before it is blocked.
-            fields = telemetry.log_fields(lease.row.id, lease.row.flow_name)
-            telemetry.logger.exception("%s %s: the engine failed.", lease.row.flow_name, lease.row.id, extra=fields)
+            log_about(lease.row, logging.ERROR, "the engine failed.", exc_info=True)
         self.ran += 1
         return True
 

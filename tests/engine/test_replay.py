@@ -3,7 +3,7 @@ import contextlib
 import pytest
 from celery import shared_task
 
-from flowx_django import StepFailed, begin_saga, flow, new_id, now, once, patched, repair, sleep, step
+from flowx_django import RetryLater, StepFailed, begin_saga, flow, new_id, now, once, patched, repair, sleep, step
 from flowx_django.definitions import registry
 from flowx_django.engine.rehearsal import rehearse
 from flowx_django.models import FlowInstance, JournalEntry
@@ -161,3 +161,17 @@ def test_ordinary_wake_ups_are_not_counted_as_crashes():
     for _ in range(500):
         drain(after=1.1)
     assert drain(instance) == "completed"
+
+
+def test_a_step_under_way_is_not_called_with_arguments_that_no_longer_fit(calls):
+    def poll(**given):
+        calls.append(given)
+        raise RetryLater(after=10)
+
+    before = step(lambda order: poll(order=order), name="poll")
+    instance = deploy(lambda: before(1)).run()
+    del registry.steps["poll"]
+    after = step(lambda order, region: poll(order=order, region=region), name="poll")
+    deploy(lambda: after(1, "eu"))
+    assert (drain(instance, after=11), calls) == ("blocked", [{"order": 1}])
+    assert "region" in instance.reason
