@@ -7,7 +7,9 @@ from flowx_django.analysis.survey import AnyFlow, Survey
 from flowx_django.checks.findings import Finding, through
 from flowx_django.definitions.flows import Flow
 from flowx_django.definitions.triggers import Window
+from flowx_django.exceptions import DefinitionError
 from flowx_django.states import Profile
+from flowx_django.streams import events_parameter
 
 MAKE_DURABLE = "Set profile=Profile.DURABLE, and run `manage.py migrate` so that the journal's tables exist"
 
@@ -69,6 +71,13 @@ def _trigger(flow: AnyFlow) -> Iterator[Finding]:
             "A stream starts only streaming flows, so its events would never reach this one.",
             "Set profile=Profile.STREAMING, which journals as a durable flow does. Or remove trigger=.",
         )
+    elif flow.trigger:
+        try:
+            events_parameter(flow)
+        except DefinitionError as error:
+            yield Finding(
+                "E1043", Site.of(flow), f"{error} Publishing to its stream would fail.", "Change its parameters."
+            )
     elif flow.trigger is None and flow.profile is Profile.STREAMING:
         yield Finding(
             "W1028",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from django.conf import settings
 from django.core.checks import CheckMessage
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connections, router
+from django.db import DEFAULT_DB_ALIAS, connections, router
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils.module_loading import import_string
 
@@ -23,7 +23,7 @@ def check_project() -> Iterator[CheckMessage]:
     yield from _flowx_setting()
     yield from _database(_journal())
     if not settings.USE_TZ:
-        text = "USE_TZ is off. Timers and leases are compared with the database's clock, and would be hours out."
+        text = "USE_TZ is off, so the admin, the API and the command line can't show an instance's times."
         yield message("E1103", text, "Set USE_TZ = True.", "settings.USE_TZ")
     if "flowx.W1012" in settings.SILENCED_SYSTEM_CHECKS:
         yield message(
@@ -76,6 +76,14 @@ def _database(journal: BaseDatabaseWrapper) -> Iterator[CheckMessage]:
             "E1104",
             f"The journal is on {journal.display_name}. It needs PostgreSQL or SQLite, so no durable flow could start.",
             "Use one of those, or add a database router that sends the app flowx_django to one.",
+            _place(journal),
+        )
+    if journal.alias != DEFAULT_DB_ALIAS:
+        yield message(
+            "W1109",
+            f'The journal is not on the default database. start() joins a transaction, and a "database" step is '
+            f"exactly once, only on {journal.alias!r}: what such a step writes elsewhere can stay, or be repeated.",
+            'Keep the journal with the models that steps write, or make those steps "idempotent". Then silence this.',
             _place(journal),
         )
     if journal.vendor != "sqlite":

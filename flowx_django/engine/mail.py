@@ -80,7 +80,7 @@ def _weigh_late_result(run: Run, late: Entry) -> None:
 
 def _contradiction(record: Record, progress: Progress, late: Entry) -> str | None:
     if late.kind not in _OUTCOMES:
-        if progress.by_verdict and progress.unknown == (late.attempt,):
+        if progress.by_verdict and not progress.by_hand and progress.unknown == (late.attempt,):
             return "after it was decided that it had"
         return None
     repeated = progress.effect is Effect.EXTERNAL and progress.attempts > late.attempt
@@ -88,6 +88,8 @@ def _contradiction(record: Record, progress: Progress, late: Entry) -> str | Non
         return "after the flow was told that it had failed"
     if repeated and (progress.succeeded or progress.in_flight or progress.unknown):
         return "after it was run again, so perhaps twice"
+    if late.undo and (progress.by_hand or not record.incurred):
+        return "after it was undone in another way, so perhaps twice"
     if late.undo or not progress.succeeded:
         return None
     if not _accounted_for(record, progress, late):

@@ -235,6 +235,7 @@ class Ledger:
 
     def _marked_compensated(self, entry: Entry) -> None:
         self._succeeded(structs.replace(entry, undo=True, verdict=True))
+        self._about(entry)[1].by_hand = True
 
     def _patched(self, entry: Entry) -> None:
         self.patches.add(entry.name)

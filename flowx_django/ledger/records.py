@@ -31,6 +31,7 @@ class Progress:
     done = False
     succeeded = False
     by_verdict = False
+    by_hand = False
     interrupted = False
     value: Raw = NOTHING
     unstorable: Failure | None = None

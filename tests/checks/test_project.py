@@ -100,6 +100,11 @@ def test_the_journals_database(database, given, expected):
     assert codes() == expected
 
 
+def test_a_journal_apart_from_the_default_database(monkeypatch):
+    monkeypatch.setattr(connections["default"], "alias", "journal")
+    assert codes() == ["W1109"]
+
+
 def test_an_old_sqlite(database, monkeypatch):
     database()
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))

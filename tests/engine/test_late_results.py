@@ -108,3 +108,15 @@ def test_a_pause_keeps_the_result_of_the_step_that_was_running(calls):
     repair.resume(instance, **OPERATOR)
     drain()
     assert (instance.result(), calls, Ticket.objects.count()) == ("ch_1", ["charge"], 1)
+
+
+def test_an_undo_that_lands_after_it_was_done_by_hand_is_disputed():
+    @step
+    def refund():
+        take_over()
+        repair.mark_compensated(FlowInstance.objects.get(), **OPERATOR)
+        drain()
+
+    charge, fail = step(lambda: None, name="charge", compensate_with=refund), raising(StepFailed())
+    instance = flow("saga")(lambda: [charge(), fail()]).start()
+    assert (drain(instance), "twice" in instance.reason) == ("indeterminate", True)
