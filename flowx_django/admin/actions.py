@@ -1,6 +1,6 @@
 """The console's buttons: which apply to an instance, and what each calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext
@@ -13,6 +13,7 @@ from flowx_django.definitions.verdicts import Happened, NotHappened
 from flowx_django.exceptions import RepairRefused
 from flowx_django.models import STATE_LABELS, FlowInstance
 from flowx_django.reports import Detail
+from flowx_django.states import State
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -34,7 +35,7 @@ ACTIONS = {
         Action("happened", _("It happened"), _("Record it as done, and go on."), mends=True),
         Action("not_happened", _("It didn't happen"), _("Record that it had no effect."), mends=True),
         Action("retry", _("Retry"), _("Finished steps never run again."), mends=True),
-        Action("mark_compensated", _("Mark as undone"), _("You have undone it by hand."), mends=True),
+        Action("mark_compensated", _("Mark compensated"), _("You have undone it by hand."), mends=True),
         Action("resume", _("Resume"), _("Go on from where it stopped."), mends=True),
         Action("signal", _("Send a signal"), _("Tell the flow something that it waits for."), access.SIGNAL),
         Action("pause", _("Pause"), _("Start nothing more until it is resumed.")),
@@ -45,7 +46,7 @@ ACTIONS = {
 }
 
 
-def applicable(instance: FlowInstance, detail: Detail) -> list[Action]:
+def applicable(instance: FlowInstance, detail: Detail) -> dict[str, Action]:
     names = set(detail.repairs)
     if asked := detail.question:
         names |= {"happened"} if asked.subject == repair.Subject.RESULT else {"happened", "not_happened"}
@@ -53,7 +54,15 @@ def applicable(instance: FlowInstance, detail: Detail) -> list[Action]:
         names.add("cancel")
     if instance.ended_at is None and (declared_signals(instance) or any(w.type == "signal" for w in detail.waits)):
         names.add("signal")
-    return [action for name, action in ACTIONS.items() if name in names]
+    actions = dict(ACTIONS)
+    if instance.state == State.BLOCKED or not detail.has_code:
+        actions["unwind"] = replace(actions["unwind"], mends=True, hint=_("Give up, and run the undos that are owed."))
+    if instance.lease_owner:
+        actions["retry"] = replace(actions["retry"], hint=_("Take it from the worker that hangs."))
+    if asked and asked.subject == repair.Subject.LATE_RESULT:
+        actions["happened"] = replace(actions["happened"], hint=_("The effect stands."))
+        actions["not_happened"] = replace(actions["not_happened"], hint=_("The effect isn't there."))
+    return {name: action for name, action in actions.items() if name in names}
 
 
 def can_cancel(instance: FlowInstance, unwinding: bool) -> bool:

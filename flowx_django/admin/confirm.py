@@ -26,7 +26,7 @@ def confirm(request: HttpRequest, site: AdminSite, object_id: UUID, name: str) -
     instance = pages.fetch(object_id)
     detail = reports.detail(instance, payloads=access.may(request, access.PAYLOADS), limit=20)
     back = HttpResponseRedirect(pages.url(site, "change", instance.pk))
-    if _is_stale(request, name, instance) or action not in actions.applicable(instance, detail):
+    if _is_stale(request, name, instance) or name not in actions.applicable(instance, detail):
         _refuse(request, instance, action)
         return back
     form = FORMS.get(name, ActionForm)(request.POST if posted else None, instance, detail)

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from flowx_django import reports
 from flowx_django.models import STATE_LABELS
+from flowx_django.states import ENDED
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 AGES: dict[str, tuple[Any, dict[str, Any]]] = {
@@ -24,7 +25,7 @@ AGES: dict[str, tuple[Any, dict[str, Any]]] = {
 
 
 class Filter(SimpleListFilter):
-    def options(self) -> dict[str, Any]:
+    def options(self, view: str | None) -> dict[str, Any]:
         return {}
 
     def narrow(self, queryset: Any, value: str) -> Any:
@@ -32,7 +33,7 @@ class Filter(SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
         # The admin ignores a filter that has no choices, and a bulk action would then reach every row.
-        options, value = self.options(), self.value()
+        options, value = self.options(model_admin.view), self.value()
         return list((options | {value: options.get(value, value)} if value else options).items())
 
     def queryset(self, request: HttpRequest, queryset: Any) -> Any:
@@ -45,15 +46,17 @@ class Filter(SimpleListFilter):
 class FlowFilter(Filter):
     title, parameter_name = _("flow"), "flow"
 
-    def options(self) -> dict[str, Any]:
+    def options(self, view: str | None) -> dict[str, Any]:
         return {name: name for name in reports.flow_names()}
 
 
 class StateFilter(Filter):
     title, parameter_name = _("state"), "state"
 
-    def options(self) -> dict[str, Any]:
-        return STATE_LABELS
+    def options(self, view: str | None) -> dict[str, Any]:
+        if view == "stuck":
+            return {state: label for state, label in STATE_LABELS.items() if state not in ENDED}
+        return {} if view else STATE_LABELS
 
     def narrow(self, queryset: Any, value: str) -> Any:
         return reports.find(among=queryset, states=[value])
@@ -62,14 +65,14 @@ class StateFilter(Filter):
 class OwnerFilter(Filter):
     title, parameter_name = _("owner"), "owner"
 
-    def options(self) -> dict[str, Any]:
+    def options(self, view: str | None) -> dict[str, Any]:
         return {owner: owner for owner in reports.owners()}
 
 
 class AgeFilter(Filter):
     title, parameter_name = _("start"), "age"
 
-    def options(self) -> dict[str, Any]:
+    def options(self, view: str | None) -> dict[str, Any]:
         return {name: label for name, (label, _bounds) in AGES.items()}
 
     def narrow(self, queryset: Any, value: str) -> Any:

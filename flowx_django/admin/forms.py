@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django import forms
+from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -37,17 +38,22 @@ class ActionForm(ReasonForm):
 
 
 class HappenedForm(ActionForm):
-    result = forms.CharField(label=_("Result"), required=False, widget=forms.Textarea({"rows": 2, "class": "code"}))
+    result = forms.CharField(label=_("Result"), widget=forms.Textarea({"rows": 2, "class": "code"}))
 
     def adapt(self, detail: reports.Detail) -> None:
         asked = detail.question
         if asked is None or not asked.takes_result:
             del self.fields["result"]
             return
-        self.fields["result"].help_text = gettext(
-            "What %(name)r would have returned, as plain text or JSON. Later steps and its undo receive it. "
-            "Its type is %(type)s."
-        ) % {"name": asked.name, "type": asked.result_type or gettext("not declared, so any value is accepted")}
+        self.fields["result"].help_text = format_html(
+            gettext(
+                "What {name} would have returned, as plain text or JSON. Its undo and later steps receive it. {shape}"
+            ),
+            name=asked.name,
+            shape=format_html(gettext("It must be <code>{}</code>."), asked.result_type)
+            if asked.result_type
+            else gettext("Its type isn't declared, so anything is accepted. For nothing, type null."),
+        )
 
     def clean_result(self) -> Any:
         asked = repair.question(self.instance, reports.Journal(self.instance).trusted)

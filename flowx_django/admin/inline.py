@@ -25,6 +25,8 @@ MOST_SHOWN = 20
 class NothingToEdit(FormSet):  # type: ignore[misc,valid-type]
     """The admin wants a formset of an inline. This one has no forms, and reads nothing that is posted."""
 
+    payloads = False
+
     def __init__(self, *args: Any, instance: Model, prefix: str, **kwargs: Any) -> None:
         super().__init__(prefix=prefix, queryset=FlowInstance.objects.none())
         self.instance = instance
@@ -41,7 +43,7 @@ class NothingToEdit(FormSet):  # type: ignore[misc,valid-type]
         return []
 
     def rows(self) -> list[Any]:
-        return described(flows_for(self.instance).without_payloads()[:MOST_SHOWN], reports.now())
+        return described(flows_for(self.instance).without_payloads()[:MOST_SHOWN], reports.now(), self.payloads)
 
 
 class FlowsInline(access.ReadOnly, Inline):  # type: ignore[misc,valid-type]
@@ -56,4 +58,6 @@ class FlowsInline(access.ReadOnly, Inline):  # type: ignore[misc,valid-type]
         return obj is not None and access.may(request)
 
     def get_formset(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
-        return modelformset_factory(FlowInstance, formset=NothingToEdit, fields=self.fields, extra=0)
+        formset: Any = modelformset_factory(FlowInstance, formset=NothingToEdit, fields=self.fields, extra=0)
+        formset.payloads = access.may(request, access.PAYLOADS)
+        return formset

@@ -9,19 +9,20 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 from django.utils.html import format_html
-from django.utils.text import Truncator, capfirst
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.debug import sensitive_post_parameters
 
 from flowx_django import reports
 from flowx_django.admin import access, bulk, pages
 from flowx_django.admin.confirm import confirm
 from flowx_django.admin.filters import FILTERS
-from flowx_django.admin.lists import InstanceList
+from flowx_django.admin.lists import CURSOR, InstanceList
 from flowx_django.admin.stand_in import stand_in
 from flowx_django.models import CompensatingFlowInstance, FlowInstance, IndeterminateFlowInstance, StuckFlowInstance
 from flowx_django.reports import labels
 from flowx_django.reports.reasons import span
-from flowx_django.templatetags.flowx_admin import badge
+from flowx_django.templatetags.flowx_admin import badge, gist
 
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[FlowInstance]
@@ -33,7 +34,6 @@ VIEWS: dict[type[FlowInstance], str] = {
     CompensatingFlowInstance: "compensating",
     IndeterminateFlowInstance: "indeterminate",
 }
-LONGEST_WHY = 220
 
 
 class FlowInstanceAdmin(access.ReadOnly, ModelAdmin):
@@ -46,6 +46,10 @@ class FlowInstanceAdmin(access.ReadOnly, ModelAdmin):
     search_help_text = _("An id or its start, a key, or a tracked row as in “shop.Order 12”.")
     show_facets = admin.ShowFacets.NEVER
     sortable_by = ()
+
+    @property
+    def view(self) -> str | None:
+        return VIEWS.get(self.model)
 
     def get_urls(self) -> list[URLPattern]:
         if self.model is not FlowInstance:
@@ -60,7 +64,7 @@ class FlowInstanceAdmin(access.ReadOnly, ModelAdmin):
         ]
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        return reports.find(view=VIEWS.get(self.model))
+        return reports.find(view=self.view, brief=not request.GET.keys() - {CURSOR})
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
         return reports.find(among=queryset, search=search_term), False
@@ -73,7 +77,7 @@ class FlowInstanceAdmin(access.ReadOnly, ModelAdmin):
         return lookup in {choice.parameter_name for choice in FILTERS}
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        context = {"title": capfirst(self.opts.verbose_name_plural), "view": VIEWS.get(self.model, "all")}
+        context = {"title": capfirst(self.opts.verbose_name_plural), "view": self.view or "all"}
         return super().changelist_view(request, context | (extra_context or {}))
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -96,7 +100,7 @@ class FlowInstanceAdmin(access.ReadOnly, ModelAdmin):
     @admin.display(description=_("why"))
     def why(self, row: Any) -> str:
         strip = render_to_string("flowx_django/parts/strip.html", {"strip": row.strip})
-        return format_html("<div>{}</div>{}", Truncator(row.why).chars(LONGEST_WHY), strip)
+        return format_html("<div>{}</div>{}", gist(row.why), strip)
 
     @admin.display(description=_("age"))
     def started(self, row: Any) -> str:
@@ -104,6 +108,7 @@ class FlowInstanceAdmin(access.ReadOnly, ModelAdmin):
 
     def _route(self, route: str, page: Callable[..., HttpResponse], name: str) -> URLPattern:
         view = self.admin_site.admin_view(lambda request, **given: page(request, self.admin_site, **given))
+        view = sensitive_post_parameters("result", "payload")(view)
         # Under ATOMIC_REQUESTS a bulk action would hold every row that it had repaired until its last.
         for alias in {DEFAULT_DB_ALIAS, router.db_for_write(FlowInstance)}:
             view = transaction.non_atomic_requests(alias)(view)

@@ -10,7 +10,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest
 
 from flowx_django import reports
-from flowx_django.admin import pages
+from flowx_django.admin import access, pages
 from flowx_django.reports.health import backlogs
 from flowx_django.reports.strips import described
 
@@ -21,7 +21,7 @@ class InstanceList(ChangeList):
     def get_queryset(self, request: HttpRequest, exclude_parameters: Any = None) -> Any:
         # The cursor is no filter: links to other filters drop it, and "select all" isn't limited by it.
         self.params.pop(CURSOR, None)
-        self.filter_params.pop(CURSOR, None)  # type: ignore[attr-defined]
+        self.filter_params.pop(CURSOR, None)
         return super().get_queryset(request, exclude_parameters)
 
     def get_ordering(self, request: HttpRequest, queryset: Any) -> list[Any]:
@@ -30,9 +30,10 @@ class InstanceList(ChangeList):
     def get_results(self, request: HttpRequest) -> None:
         now, size, self.cursor = reports.now(), self.list_per_page, request.GET.get(CURSOR)
         rows = list(self._past_cursor()[: size + 1])
-        self.result_list = described(rows[:size], now)
+        self.result_list = described(rows[:size], now, access.may(request, access.PAYLOADS))
         self.count = reports.capped_count(self.queryset)
-        self.result_count, self.full_result_count, self.show_full_result_count = self.count.number, None, False
+        self.result_count = self.full_result_count = self.count.number  # equal, so the search box repeats no count
+        self.show_full_result_count = False
         self.show_admin_actions, self.can_show_all, self.multi_page = bool(rows), False, False
         self.paginator = Paginator(self.result_list, size)
         self.backlogs = backlogs(now)

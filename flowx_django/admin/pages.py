@@ -41,7 +41,7 @@ def instance_page(request: HttpRequest, site: AdminSite, object_id: str) -> Http
     access.require(request)
     instance = fetch(object_id)
     detail = _detail(request, instance)
-    applicable = actions.applicable(instance, detail)
+    applicable = actions.applicable(instance, detail).values()
     allowed = [action for action in applicable if access.may(request, action.permission)]
     is_due = instance.state in MOVING and instance.due_at is not None and instance.due_at <= detail.now
     return render(

@@ -1,12 +1,15 @@
 """Values as a person types them: JSON, or bare text."""
 
+import dataclasses
 from decimal import Decimal
+from inspect import get_annotations
 from typing import Any
 
 import msgspec
 from django.utils.translation import gettext as _
 
 from flowx_django.codec.inputs import from_json
+from flowx_django.codec.values import describe
 from flowx_django.exceptions import InvalidArguments
 from flowx_django.repair import Question
 
@@ -23,11 +26,21 @@ def parse_result(question: Question, text: str) -> Any:
     return None
 
 
+def shape(annotation: Any) -> str:
+    """A type as someone who has to type its value needs it: `Receipt {"id": str, "amount": Decimal}`."""
+    is_record = dataclasses.is_dataclass(annotation) or hasattr(annotation, "__struct_fields__")
+    if not (is_record and isinstance(annotation, type)):
+        return describe(annotation)
+    hints = {name: hint for base in reversed(annotation.__mro__[:-1]) for name, hint in get_annotations(base).items()}
+    fields = ", ".join(f'"{name}": {describe(hint)}' for name, hint in hints.items() if not name.startswith("_"))
+    return f"{describe(annotation)} {{{fields}}}"
+
+
 def parse_value(text: str, annotation: Any, what: str) -> Any:
     """JSON if that fits the annotation, or else the text itself: `ch_1` and `"ch_1"` are one `str`. Empty is None."""
     text = text.strip()
     try:
-        data = (_EXACT if annotation is Decimal else _PLAIN).decode(text or "null")
+        data = (_EXACT if annotation in (Decimal, Decimal | None) else _PLAIN).decode(text or "null")
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         if text[0] in "{[\"'“":
             raise InvalidArguments(
@@ -38,6 +51,6 @@ def parse_value(text: str, annotation: Any, what: str) -> Any:
     try:
         return from_json(data, annotation, what)
     except InvalidArguments:
-        if type(data) not in (int, float):
+        if type(data) not in (int, float, bool):
             raise
-        return from_json(text, annotation, what)  # digits, where text is wanted
+        return from_json(text, annotation, what)  # it only looked like JSON

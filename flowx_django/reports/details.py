@@ -9,13 +9,13 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from flowx_django import repair
-from flowx_django.codec.values import describe
 from flowx_django.context import idempotency_key
 from flowx_django.definitions import registry
 from flowx_django.ledger import CallType, Ledger, Record
 from flowx_django.ledger.recovery import Recovery, summarize
 from flowx_django.models import FlowInstance
 from flowx_django.reports import listing
+from flowx_django.reports.answers import shape
 from flowx_django.reports.journals import Journal
 from flowx_django.reports.listing import Count
 from flowx_django.reports.privacy import Fault, Privacy
@@ -111,7 +111,9 @@ def detail(instance: FlowInstance, *, payloads: bool = False, before: int | None
     ledger, privacy = journal.ledger, Privacy(journal, payloads)
 
     def relative(other: FlowInstance) -> Relative:
-        return Relative(other.id, other.flow_name, other.key, other.state, privacy.sentence(why(other, now)))
+        return Relative(
+            other.id, other.flow_name, other.key, other.state, privacy.sentence(why(other, now, payloads=payloads))
+        )
 
     owed, holder = ledger.owed(), None if instance.has_ended else instance.held_by()
     parent = listing.find().filter(pk=instance.parent_id).first() if instance.parent_id else None
@@ -120,7 +122,7 @@ def detail(instance: FlowInstance, *, payloads: bool = False, before: int | None
     shown += children.exclude(state__in=NEEDS_PERSON)[: MOST_LISTED - len(shown)]
     return Detail(
         now=now,
-        why=privacy.sentence(why(instance, now)),
+        why=privacy.sentence(why(instance, now, payloads=payloads)),
         revision=instance.revision,
         repairs=repair.available(instance, journal.trusted),
         has_code=registry.find_flow(instance.flow_name, instance.version) is not None,
@@ -150,7 +152,7 @@ def _question(journal: Journal, privacy: Privacy) -> OpenQuestion | None:
     asked = repair.question(journal.instance, journal.trusted)
     if asked is None:
         return None
-    result_type = describe(asked.annotation) if asked.takes_result and asked.annotation is not Any else None
+    result_type = shape(asked.annotation) if asked.takes_result and asked.annotation is not Any else None
     shown = OpenQuestion(asked.subject.value, asked.name, asked.takes_result, result_type, asked.idempotency_key)
     if record := asked.record:
         undo = asked.dispute.undo if asked.dispute else asked.subject is repair.Subject.UNDO

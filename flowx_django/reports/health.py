@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
+from typing import Any
 
 import msgspec
 from django.utils.translation import gettext as _
 
+from flowx_django.definitions import registry
 from flowx_django.models import LEASED, UNLEASED, FlowInstance
 from flowx_django.reports import listing
 from flowx_django.reports.listing import MOST_COUNTED, Count
@@ -78,7 +80,8 @@ def backlogs(now: datetime) -> list[Backlog]:
     limit = now - patience()
     late = {queue: since for queue, since in claims.due_queues(Database()).items() if since < limit}
     # With no worker left to scan, a dead worker's leases stay as they are. There are only as many as it had slots.
-    leases = list(FlowInstance.objects.filter(LEASED).order_by("due_at").values_list("queue", "due_at")[:MOST_COUNTED])
+    held = FlowInstance.objects.filter(LEASED).order_by("due_at")
+    leases: list[Any] = list(held.values_list("queue", "due_at")[:MOST_COUNTED])
     expired = Counter(queue for queue, until in leases if until < limit)
     for queue, until in leases:
         if until < late.get(queue, limit):
@@ -91,27 +94,31 @@ def backlogs(now: datetime) -> list[Backlog]:
 
 
 def _group(*states: State, view: str | None = None) -> Group:
-    found = listing.find(view=view, states=states).order_by("created_at")
+    found = listing.find(view=view, states=states, brief=True).order_by("created_at")
     started = list(found.values_list("created_at", flat=True)[: MOST_COUNTED + 1])
     return Group(Count.of(len(started)), started[0] if started else None)
 
 
 def _backlog(queue: str, since: datetime, now: datetime, expired: int, busy: bool) -> Backlog:
     due = FlowInstance.objects.filter(UNLEASED, queue=queue, due_at__lt=now - patience()).order_by("due_at")
-    reasons = list(due.values_list("reason", flat=True)[: MOST_COUNTED + 1])
-    if reasons and not expired and all(reason.startswith(claims.NO_CODE) for reason in reasons):
-        cause, advice = "no_code", _("The workers that looked at it lack its flow's code. Deploy that, or unwind it.")
+    rows = list(due.values_list("flow_name", "version", "needs_code", "reason")[: MOST_COUNTED + 1])
+    # A worker marks the first instance of a flow that it lacks, and passes over the rest.
+    refused = {(name, version) for name, version, _needs, reason in rows if reason.startswith(claims.NO_CODE)}
+    wanted = {(name, version) for name, version, _needs, _reason in rows} - refused
+    runnable = any(not row[2] for row in rows) or any(registry.find_flow(*flow) for flow in wanted)
+    if not (expired or runnable):
+        cause, advice = "no_code", _("Its flow's code is missing. Deploy that, or unwind it.")
     elif busy:
         cause, advice = "busy", _("Its workers are all busy. Look for hung steps, or add workers.")
     else:
         cause, advice = "no_worker", _("No worker is taking work from it. Check that one is running, on this queue.")
     fact = _("Work on %(queue)s has been due for %(age)s.") % {"queue": queue_title(queue), "age": span(now - since)}
-    return Backlog(queue, Count.of(len(reasons) + expired), since, cause, f"{fact} {advice}")
+    return Backlog(queue, Count.of(len(rows) + expired), since, cause, f"{fact} {advice}")
 
 
 def _outcomes(now: datetime) -> Outcomes:
     latest = FlowInstance.objects.filter(ended_at__gt=now - DAY, ended_at__lte=now).order_by("-ended_at")
-    rows = list(latest.values_list("flow_name", "state", "ended_at")[: MOST_OUTCOMES + 1])
+    rows: list[Any] = list(latest.values_list("flow_name", "state", "ended_at")[: MOST_OUTCOMES + 1])
     capped, rows = len(rows) > MOST_OUTCOMES, rows[:MOST_OUTCOMES]
     since = min(rows[-1][2], now - timedelta(seconds=1)) if capped else now - DAY
     length = (now - since) / PERIODS

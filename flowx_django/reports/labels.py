@@ -67,7 +67,7 @@ _EVENTS = {
     Kind.NOT_HAPPENED: Label(_("Did not happen"), "quiet"),
     Kind.FAILED: Label(_("Failed"), "bad"),
     Kind.LATE_RESULT: Label(_("Late result"), "doubt"),
-    Kind.MARKED_COMPENSATED: Label(_("Undone by hand"), "undone"),
+    Kind.MARKED_COMPENSATED: Label(_("Done by hand"), "undone"),
     Kind.PATCHED: Label(_("Patch taken"), "quiet"),
     Kind.CANCEL_REQUESTED: Label(_("Cancel requested"), "quiet"),
     Kind.CANCEL_FORWARDED: Label(_("Cancel sent to children"), "quiet"),
@@ -104,7 +104,7 @@ def of_event(event: Event) -> Label:
     if event.kind in (Kind.STOPPED, Kind.ENDED):
         return of_state(event.state or event.kind)
     if event.kind == Kind.SUCCEEDED and event.undo:
-        return STATUSES["undone"]
+        return Label(_("Done"), "undone")
     if event.kind == Kind.SUCCEEDED and event.verdict:
         return Label(_("Happened"), "good")
     if event.kind == Kind.CALLED and event.call_type in ("wait", "sleep"):

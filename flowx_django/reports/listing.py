@@ -57,11 +57,17 @@ def find(
     newer_than: timedelta | None = None,
     older_than: timedelta | None = None,
     among: FlowInstanceQuerySet | None = None,
+    brief: bool = False,
 ) -> FlowInstanceQuerySet:
-    """Newest first. `view` is one of `VIEWS`, and ages count from the start."""
+    """Newest first. `view` is one of `VIEWS`, and ages count from the start.
+
+    With `brief`, "stuck" takes only as many overdue instances as a count would show, so an outage can't slow it.
+    """
     found = (FlowInstance.objects.all() if among is None else among).without_payloads()
-    if view:
-        found = {"stuck": found.stuck, "compensating": found.compensating, "indeterminate": found.indeterminate}[view]()
+    if view == "stuck":
+        found = found.stuck(most_overdue=MOST_COUNTED + 1 if brief else None)
+    elif view:
+        found = {"compensating": found.compensating, "indeterminate": found.indeterminate}[view]()
     if search.strip():
         found = found.filter(_matching(clean(search).strip()))
     if flow:

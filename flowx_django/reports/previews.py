@@ -45,7 +45,12 @@ def preview(action: str, instance: FlowInstance, detail: Detail) -> Preview:
             return Preview(_("The signal is kept until the flow waits for it, and can't be taken back."))
     summary = _("The instance and its unfinished children end now, and nothing is undone.")
     rest = _("These undos will never run:") if owed else nothing_owed
-    return Preview(f"{summary} {rest}", owed, _("This can't be reversed. To have effects undone, unwind instead."))
+    warning = _("This can't be reversed.")
+    if detail.question:
+        warning += " " + _("If %(name)r had its effect, that stays too.") % {"name": detail.question.name}
+    if "unwind" in detail.repairs:
+        warning += " " + _("To have effects undone, unwind instead.")
+    return Preview(f"{summary} {rest}", owed, warning)
 
 
 def _retry(instance: FlowInstance, detail: Detail) -> Preview:

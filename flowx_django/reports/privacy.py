@@ -74,7 +74,6 @@ class Privacy:
                 self._read.add(relative.instance.id.hex)
 
     def sentence(self, text: str) -> str:
-        """For what the engine or an operator wrote, which everyone may read."""
         return self._secrets.text(text)
 
     def arguments(self, arguments: Mapping[str, Raw]) -> dict[str, Any] | UnsetType:

@@ -1,34 +1,51 @@
 """Why an instance is where it is, in a sentence, from its own row alone."""
 
+import math
+import re
 from datetime import datetime, timedelta
 
 from django.utils.translation import gettext as _
 
 from flowx_django.conf import config
+from flowx_django.definitions import registry
 from flowx_django.models import FlowInstance
 from flowx_django.states import MOVING, State
 from flowx_django.store.claims import NO_CODE
 
+LONGEST_GIST = 170
+_QUOTES_NO_ERROR = ("Waiting for ", "Sleeping until ", "Starts at ", "Paused by ", "An earlier worker ")
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
-def why(instance: FlowInstance, now: datetime) -> str:
-    """`now` is `reports.now()`, read once for a page of rows."""
+
+def why(instance: FlowInstance, now: datetime, *, payloads: bool = True) -> str:
+    """`now` is `reports.now()`, read once for a page of rows. Without `payloads`, it quotes no error's message."""
+    reason: str = instance.reason if payloads else _without_message(instance.state, instance.reason)
     if instance.state not in MOVING:
-        return instance.reason or (_("Ran to its end.") if instance.state == State.COMPLETED else "")
+        return reason or (_("Ran to its end.") if instance.state == State.COMPLETED else "")
     late = now - (instance.due_at or now)
     if instance.lease_owner:
-        return _while_held(instance, now, late)
-    if late > patience() and not instance.reason.startswith(NO_CODE):
-        return _("Due for %(age)s, and no worker has taken it from %(queue)s.") % {
-            "age": span(late),
-            "queue": queue_title(instance.queue),
-        }
-    if instance.reason:
-        return instance.reason
+        return reason or _while_held(instance, now, late)
+    if late > patience() and not reason.startswith(NO_CODE):
+        facts = {"age": span(late), "queue": queue_title(instance.queue)}
+        if instance.needs_code and registry.find_flow(instance.flow_name, instance.version) is None:
+            return _("Due for %(age)s with no taker, and this version of its flow has no code here.") % facts
+        return _("Due for %(age)s, and no worker has taken it from %(queue)s.") % facts
+    if reason:
+        return reason
     if instance.turn is not None:
         return _("Waiting for its turn in a gather.")
     if late < timedelta():
         return _("Due in %(span)s.") % {"span": span(-late)}
     return _("Due now, for the next free worker.")
+
+
+def split_gist(reason: str) -> tuple[str, str]:
+    """The sentences that fit in a list's row, and the rest, which is mostly advice for the flow's developer."""
+    if len(reason) <= LONGEST_GIST:
+        return reason, ""
+    ends = [found.start() for found in _SENTENCE_END.finditer(reason)] or [len(reason)]
+    end = max((end for end in ends if end <= LONGEST_GIST), default=ends[0])
+    return reason[:end], reason[end + 1 :]
 
 
 def patience() -> timedelta:
@@ -45,7 +62,7 @@ def span(length: timedelta) -> str:
     seconds = max(length.total_seconds(), 0)
     minutes, hours = int(seconds // 60), int(seconds // 3600)
     if seconds < 1:
-        return _("%d ms") % (seconds * 1000)
+        return _("%d ms") % math.ceil(seconds * 1000)
     if seconds < 60:
         return _("%s s") % (f"{seconds:.1f}" if seconds < 10 else int(seconds))
     if not hours:
@@ -55,10 +72,21 @@ def span(length: timedelta) -> str:
     return _("%d days") % (hours // 24)
 
 
+def _without_message(state: str, reason: str) -> str:
+    if not reason or reason.startswith(_QUOTES_NO_ERROR):
+        return reason
+    sentences: dict[str, str] = {
+        State.BLOCKED: _("It can't go on until its code or its data has been mended."),
+        State.INDETERMINATE: _("Something may or may not have happened, and a person has to say which."),
+        State.COMPENSATION_FAILED: _("An undo failed. It has to be retried, or done by hand."),
+        State.COMPENSATED: _("It failed, and its undos have run."),
+        State.FAILED: _("It failed with nothing to undo."),
+    }
+    return _("Waiting to retry a step.") if reason.startswith("Waiting to retry") else sentences.get(state, "")
+
+
 def _while_held(instance: FlowInstance, now: datetime, late: timedelta) -> str:
     facts = {"worker": instance.lease_owner, "step": instance.step_name}
-    if instance.reason:
-        return instance.reason
     if late > timedelta():
         return _("The lease of %(worker)s ran out %(age)s ago, and no worker has taken over.") % (
             facts | {"age": span(late)}

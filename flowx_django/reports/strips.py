@@ -59,17 +59,17 @@ def strips(instances: Sequence[FlowInstance]) -> dict[UUID, Strip]:
     return {instance.pk: _strip(instance, marks[instance.pk]) for instance in instances}
 
 
-def described(instances: Iterable[Any], now: datetime) -> list[Any]:
+def described(instances: Iterable[Any], now: datetime, payloads: bool) -> list[Any]:
     """Each with the `why`, `strip` and `age` that its row shows."""
     rows = list(instances)
     found = strips(rows)
     for row in rows:
-        row.why, row.strip, row.age = why(row, now), found[row.pk], now - row.created_at
+        row.why, row.strip, row.age = why(row, now, payloads=payloads), found[row.pk], now - row.created_at
     return rows
 
 
 def _first(instance: FlowInstance) -> int:
-    return instance.sequence - MOST_ENTRIES + 1
+    return int(instance.sequence) - MOST_ENTRIES + 1
 
 
 def _strip(instance: FlowInstance, marks: dict[int, Mark]) -> Strip:

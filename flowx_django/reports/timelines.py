@@ -22,6 +22,7 @@ class Event(msgspec.Struct):
     name: str
     position: int | None
     undo: bool
+    undoes: str | None = None  # the step's name
     call_type: str | None = None
     effect: str | None = None
     attempt: int = 0
@@ -102,7 +103,7 @@ def _event(journal: Journal, privacy: Privacy, first: Line, last: Line, with_arg
         child=UUID(child) if child else None,
         state=entry.state or entry.disposition,
         by=entry.by,
-        note=privacy.sentence(entry.note),
+        note=privacy.sentence(entry.note) if privacy.payloads or entry.by else "",  # the engine's notes quote errors
     )
     record = None if entry.position is None else journal.ledger.records.get(entry.position)
     source = record.progress(entry.undo).child if record else None
@@ -110,6 +111,7 @@ def _event(journal: Journal, privacy: Privacy, first: Line, last: Line, with_arg
     if record:
         call = record.call
         event.call_type, event.effect = call.type.value, record.progress(entry.undo).effect
+        event.undoes = call.name if entry.undo else None
         event.result = privacy.result(record, entry.value)
         if call.type is CallType.WAIT and entry.name:
             event.name = entry.name

@@ -11,17 +11,19 @@ from django.template.context import Context
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from msgspec import UNSET
 
 from flowx_django import reports
 from flowx_django.reports import health, labels
-from flowx_django.reports.reasons import span
+from flowx_django.reports.reasons import span, split_gist
 from flowx_django.reports.strips import described
 
 register = template.Library()
 
 LONGEST_VALUE = 4_000
+LONGEST_ROW = 240
 CHART_HEIGHT = 100
 MOST_URGENT = 5
 
@@ -31,11 +33,17 @@ def badge(label: labels.Label) -> SafeString:
     return format_html('<span class="flowx-badge flowx-{}">{}</span>', label.tone, label.text)
 
 
+register.filter("split_gist", split_gist)
 register.filter("state_label", labels.of_state)
 register.filter("event_label", labels.of_event)
 register.filter("status_label", lambda status: labels.STATUSES[status])
 register.filter("recovery_label", lambda status: labels.RECOVERY[status])
 register.filter("call_type", lambda name: labels.CALL_TYPES.get(name, ""))
+
+
+@register.filter
+def gist(reason: str) -> str:
+    return Truncator(split_gist(reason)[0]).chars(LONGEST_ROW)
 
 
 @register.filter
@@ -84,12 +92,14 @@ def overview() -> reports.Overview:
 
 
 @register.simple_tag
-def needing_a_person(overview: reports.Overview) -> list[Any]:
+def needing_a_person(overview: reports.Overview, payloads: bool) -> list[Any]:
     """The oldest few of each kind."""
     groups = {"indeterminate": overview.indeterminate, "stuck": overview.stuck}
-    oldest = (reports.find(view=view).reverse()[:MOST_URGENT] for view, group in groups.items() if group.count)
+    oldest = (
+        reports.find(view=view, brief=True).reverse()[:MOST_URGENT] for view, group in groups.items() if group.count
+    )
     rows = {row for found in oldest for row in found}
-    return described(sorted(rows, key=lambda row: row.created_at), overview.now)
+    return described(sorted(rows, key=lambda row: row.created_at), overview.now, payloads)
 
 
 @register.inclusion_tag("flowx_django/parts/breadcrumbs.html", takes_context=True)

@@ -36,9 +36,12 @@ class Shop:
     def ran(self, name):
         return [call[1:] for call in self.calls if call[0] == name]
 
-    def deploy(self, broken=False, without_flow=False):
+    def remove_code(self):
         registry.steps.clear()
         registry.flows.clear()
+
+    def deploy(self, broken=False, without_flow=False):
+        self.remove_code()
 
         @step(name="release_stock", effect="database")
         def release_stock(order: str) -> None:
@@ -84,7 +87,7 @@ class Shop:
         keyed = self.place.options(key=f"order-{number}")
         return (keyed.start if start else keyed.run)(str(number), Decimal("149.00"), CARD, approval)
 
-    def charge_in_doubt(self, number=1042, message="The gateway did not answer within 30 s"):
+    def charge_in_doubt(self, number=1042, message="The gateway did not answer"):
         instance = self.order(number, charge=TimeoutError(message))
         self.faults = {}
         return instance

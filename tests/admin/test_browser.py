@@ -113,7 +113,7 @@ def test_a_refund_that_keeps_failing(page, shop):
     run_due()
     expect_state(page, "Compensation failed")
 
-    confirm(page, "Mark as undone")
+    confirm(page, "Mark compensated")
     expect(page.locator(".messagelist")).to_contain_text("was recorded")
     run_due()
     expect_state(page, "Compensated")
@@ -170,6 +170,25 @@ def test_a_flow_whose_code_is_gone(page, shop, travel):
     run_due()
     expect_state(page, "Compensated")
     assert shop.ran("refund") == [(Receipt("ch_9", Decimal("149.00")),)]
+
+
+def test_a_late_result_that_contradicts_an_answer(page, shop, settings):
+    settings.FLOWX = {"STUCK_SECONDS": 1, "LEASE_SECONDS": 3}
+    shop.order(7, start=True, charge=shop.hang_once)
+    with hung_worker(shop):
+        find(page, "Stuck", "order-7")
+        for action in "Retry", "It didn't happen":
+            confirm(page, action)
+            expect_state(page, "Waiting")
+            run_due()
+        expect_state(page, "Completed")
+    run_due()
+    expect(page.locator(".flowx-question")).to_contain_text("reported late")
+    confirm(page, "It happened")
+    expect(page.locator(".flowx-question")).to_have_count(0)
+    run_due()
+    expect_state(page, "Completed")
+    assert (len(shop.ran("charge")), len(shop.ran("refund"))) == (2, 1)
 
 
 def test_markup_in_an_error_stays_text(page, shop):
