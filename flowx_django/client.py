@@ -200,7 +200,10 @@ def _outcome(instance: FlowInstance) -> Any:
         annotation = flow.signature.annotations["return"] if flow else Any
         return values.decode(msgspec.Raw(instance.returned or "null"), annotation, load_rows=True)
     if state in ENDED or (instance.memory and instance.failure):
-        raise flow_error(instance.flow_name, instance.id, state, instance.failure)
+        error = flow_error(instance.flow_name, instance.id, state, instance.failure)
+        if error.__cause__ and error.failure and error.failure.traceback:
+            error.__cause__.add_note(f"As it was raised in the flow:\n{error.failure.traceback}")
+        raise error
     raise FlowNotFinished(f"{instance} is {state}. {instance.reason}".strip())
 
 

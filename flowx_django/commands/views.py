@@ -52,7 +52,11 @@ class CommandView(GenericAPIView):  # type: ignore[type-arg]
         return command
 
     def post(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        result = run_command(self.get_command(), user=request.user)
+        try:
+            command = self.get_command()
+        except exceptions.ValidationError as error:
+            return Response({"errors": error.detail, "correlation_id": None}, status.HTTP_400_BAD_REQUEST)
+        result = run_command(command, user=request.user)
         response = (
             Response(result.response, self.success_status) if result.is_success else self.failure_response(result)
         )

@@ -50,7 +50,8 @@ class RepairSubcommand(Subcommand):
             self.report(None, _describe(instance, detail, preview))
             _confirm()
         self.mend(instance, by=author(options), reason=options["reason"], seen=detail.revision, **keywords)
-        self.report_change(instance, f"Recorded. {instance} is now {instance.state}.")
+        next_step = " It goes on when a worker takes it." if instance.due_at else ""
+        self.report_change(instance, f"Recorded. {instance} is now {instance.state}.{next_step}")
 
 
 def _require_applicable(action: str, instance: FlowInstance, detail: reports.Detail, revision: str | None) -> None:

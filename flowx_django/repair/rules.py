@@ -60,11 +60,15 @@ def available(instance: FlowInstance, ledger: Ledger) -> list[str]:
     """The names of the repairs that apply."""
     state, asked = State(instance.state), question(instance, ledger)
     subject = asked and asked.subject
+    # An unwind that is under way waits for a worker with the flow's code, until a person says not to.
+    stranded = instance.needs_code and registry.find_flow(instance.flow_name, instance.version) is None
     applies = {
         "retry": state in (State.BLOCKED, State.COMPENSATION_FAILED) or _can_try_again(asked) or _is_hung(instance),
         "resolve": asked is not None,
         "mark_compensated": state is State.COMPENSATION_FAILED or subject in (Subject.UNDO, Subject.LATE_RESULT),
-        "unwind": state not in ENDED and not (ledger.ended or ledger.failure or _is_command(instance)),
+        "unwind": state not in ENDED
+        and not (ledger.ended or _is_command(instance))
+        and (stranded or not ledger.failure),
         "pause": state in MOVING and not _is_command(instance),
         "resume": state is State.PAUSED,
         "terminate": state not in ENDED,

@@ -65,6 +65,7 @@ def test_the_view_books_a_seat_and_reverses_a_second_booking_of_it(book):
 def test_the_view_maps_each_failure(book, client, monkeypatch):
     invalid, declined = book(seat="stalls"), book(card="declined")
     assert (invalid.status_code, list(invalid.json()["errors"])) == (400, ["seat"])
+    assert list(book(show="").json()["errors"]) == ["show"]
     assert (declined.status_code, declined.json()["errors"]) == (409, ["The card was declined."])
     monkeypatch.setattr(BookSeat, "authorize", lambda self, user: False)
     assert book().status_code == 403

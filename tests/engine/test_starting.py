@@ -137,6 +137,7 @@ def test_result_raises_the_original_failure_as_its_cause():
     with pytest.raises(FlowFailed, match="no carrier") as raised:
         flow("saga")(lambda: fail()).run().result()
     assert (type(raised.value.__cause__), raised.value.failure.step) == (StepFailed, "fail")
+    assert "driving.py" in raised.value.__cause__.__notes__[0]
 
 
 def test_a_step_is_a_plain_function_outside_a_flow():
