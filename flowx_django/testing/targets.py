@@ -43,12 +43,12 @@ def step_of(given: object) -> Step[..., Any]:
 
 def _operation_step(given: object) -> Step[..., Any] | None:
     """An operation's class stands for its `execute`. A method is that of the class which defines it."""
-    owner, method = given, "execute"
+    owner: Any = given
+    method = "execute"
     if inspect.isfunction(given) and given.__name__ in ("execute", "compensate") and "." in given.__qualname__:
         owner, method = find_class(class_path(given).rpartition(".")[0], CommandOperation), given.__name__  # type: ignore[arg-type]
-    return (
-        operations.step_of(owner, method) if isinstance(owner, type) and issubclass(owner, CommandOperation) else None
-    )
+    is_operation = isinstance(owner, type) and issubclass(owner, CommandOperation)
+    return operations.step_of(owner, method) if is_operation else None
 
 
 def scenario_of(

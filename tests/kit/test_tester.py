@@ -2,7 +2,7 @@ import contextlib
 import os
 import subprocess
 import sys
-from datetime import timedelta
+from datetime import datetime, timedelta
 from unittest.mock import Mock
 
 import pytest
@@ -19,6 +19,7 @@ from flowx_django import (
     SignalTimeout,
     StepFailed,
     UsageError,
+    Window,
     clock,
     current_step,
     flow,
@@ -26,9 +27,10 @@ from flowx_django import (
     once,
     sleep,
     step,
+    streams,
     wait_for,
 )
-from flowx_django.models import InboxMessage
+from flowx_django.models import FlowInstance, InboxMessage
 from flowx_django.signals import flow_ended
 from flowx_django.tasks.hints import celery_app, publisher
 from flowx_django.testing import FlowTester, SimulatedCrash
@@ -106,6 +108,16 @@ def test_timers_fire_in_order_each_at_its_own_time(flowx, kind):
     assert state(long) == "waiting"
     flowx.advance(3600)
     assert (short.result(), long.result()) == (6, 15)
+
+
+def test_advance_closes_stream_windows_at_their_time(flowx):
+    @flow("kit.tally", profile="streaming", trigger=Window("kit.clicks", timedelta(hours=1)))
+    def tally(clicks: list[int], end: datetime) -> tuple[int, bool]:
+        return sum(clicks), now() - end < timedelta(minutes=30)
+
+    streams.publish("kit.clicks", 2)
+    flowx.advance(days=1)
+    assert FlowInstance.objects.get().result() == (2, True)
 
 
 def test_leaving_restores_the_clock_and_the_steps(order):

@@ -6,7 +6,9 @@ from flowx_django import Happened, RetryLater, RetryPolicy, StepFailed, current_
 from flowx_django.clock import DatabaseNow
 from flowx_django.definitions import registry
 from flowx_django.models import FlowInstance
+from tests.properties.cases import Act, Case, Event
 from tests.properties.person import BY
+from tests.properties.simulation import simulate
 
 
 @pytest.fixture(autouse=True)
@@ -78,21 +80,28 @@ def test_a_late_result_does_not_double_an_undo_that_is_still_owed(flowx, dispute
 
 def test_late_results_of_an_idempotent_step_are_one_effect_with_one_undo(flowx):
     @step
-    def refund(result: str | None) -> None:
+    def pay_back(result: str | None) -> None:
         pass
 
-    @step(effect="idempotent", retry=RetryPolicy(2, delay=0), compensate_with=refund, compensate_in_doubt=True)
-    def charge() -> str:
+    @step(effect="idempotent", retry=RetryPolicy(2, delay=0), compensate_with=pay_back, compensate_in_doubt=True)
+    def collect() -> str:
         be_overtaken(flowx)
         return "ch_1"
 
-    flowx.stub(refund, RetryLater(after=60), times=1)
-    instance = flow(lambda: charge(), name="found.charge").start()
+    flowx.stub(pay_back, RetryLater(after=60), times=1)
+    instance = flow(lambda: collect(), name="found.collect").start()
     flowx.drain()
     while fresh(instance).state == "indeterminate":
         repair.resolve(fresh(instance), Happened(), **BY)
     flowx.finish()
-    assert [attempt.arguments for attempt in flowx.attempts_of(refund) if not attempt.error] == [{"result": "ch_1"}]
+    assert [attempt.arguments for attempt in flowx.attempts_of(pay_back) if not attempt.error] == [{"result": "ch_1"}]
+
+
+def test_a_person_hears_of_an_undo_that_lands_after_another_took_its_place():
+    """Two frozen workers wake in the order in which they froze, which takes the simulation's threads."""
+    frozen = (Event(0, "go_stale", 7, "before"), Event(0, "go_stale", 999, "before"))
+    broken, story = simulate(Case((Act(undo="external", compensate_in_doubt=True),), frozen))
+    assert not broken, story
 
 
 def test_terminating_a_child_takes_its_dispute_from_its_parent(flowx, disputed):

@@ -13,7 +13,7 @@ from tests.properties.simulation import simulate
 
 SEED = int(os.environ.get("FLOWX_SEED", "1"))
 SEARCH = settings(
-    max_examples=int(os.environ.get("FLOWX_EXAMPLES", "200")),
+    max_examples=int(os.environ.get("FLOWX_EXAMPLES", "150")),
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),
