@@ -11,7 +11,7 @@ from flowx_django.models import FlowInstance
 from flowx_django.states import MOVING
 from tests.chaos.scenarios import PRODUCTS, SOLD_OUT, STAGES, STOCK, Purchase
 
-BATCH = 10
+BATCH = 16
 MOST_MOVING = 150
 CARDS = {"declined": payments.DECLINED_CARD, "cancelled once charged": payments.SLOW_CARD}
 ADDRESSES = {"unserved": carrier.UNSERVED_ADDRESS, "carrier times out": carrier.TIMEOUT_ADDRESS}

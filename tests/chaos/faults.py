@@ -67,14 +67,13 @@ class Injector:
             customers.released = math.ceil(len(customers.sagas) * number / len(faults))
             self._inject(fault)
         customers.released = len(customers.sagas)
-        self.workers.healthy()
         self.workers.wait_for_thaws()
 
     def _inject(self, fault):
         with self.traps.set(fault.point, 0.3 if fault.point == ANYWHERE else TRAP_SECONDS) as catch:
             worker = catch and self.workers.owner_of(catch.pid)
             if not worker:
-                catch, worker = None, self.rng.choice(self.workers.healthy())
+                catch, worker = None, self.rng.choice(wait_until(self.workers.healthy))
                 fault = Fault(fault.action.replace("process", "worker"), ANYWHERE)
             self._strike(fault.action, worker, catch)
         self.injected.append((fault, catch and catch.instance_id))

@@ -12,7 +12,8 @@ MOST_SHOWN = 10
 _SIGNS = (Kind.TAKEN_OVER, Kind.UNKNOWN, Kind.LATE_RESULT, Kind.DISPUTED)
 
 
-def compile_report(injected, books, findings, seconds):
+def compile_report(injector, books, findings, seconds):
+    injected = injector.injected
     roots = FlowInstance.objects.filter(parent=None)
     rows = list(JournalEntry.objects.filter(Q(kind__in=_SIGNS) | Q(data__contains='"by":"operator"')))
     kinds = Counter(row.kind for row in rows)
@@ -25,6 +26,7 @@ def compile_report(injected, books, findings, seconds):
         "provider entries": _count(entry.kind for entries in books.by_reference.values() for entry in entries),
         "faults": _count(fault.action for fault, _ in injected),
         "faults landed": _count(fault.point.partition("-")[2] or ANYWHERE for fault, _ in injected),
+        "workers that exited": injector.workers.count_own_exits(),
         "takeovers": kinds[Kind.TAKEN_OVER],
         "doubts from lost attempts": _count(row.name for row in lost),
         "doubts from exceptions": kinds[Kind.UNKNOWN] - len(lost),

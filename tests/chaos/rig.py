@@ -54,7 +54,7 @@ def run(options, cluster, database, broker):
     if customers.started < len(sagas):
         findings.append(Finding("stalled", f"only {customers.started:,} sagas could be started"))
     findings += [Finding("engine error", line) for line in cluster.logs().splitlines() if ENGINE_FAILED in line]
-    return compile_report(injector.injected, books, findings, seconds), list(explain(findings, injector.injected))
+    return compile_report(injector, books, findings, seconds), list(explain(findings, injector.injected))
 
 
 def _trade_until_quiet(options, customers, operator, injector, injecting):
@@ -63,6 +63,7 @@ def _trade_until_quiet(options, customers, operator, injector, injecting):
     while (now := time.monotonic()) - moved_at < STALL_SECONDS:
         if injecting.done():
             injecting.result()
+        injector.workers.replace_the_dead()
         try:
             customers.start_some()
             customers.books.catch_up()

@@ -34,9 +34,19 @@ class Workers:
         """Until a process would be left to take over, even if the next fault took a whole worker."""
         wait_until(lambda: sum(map(self._running_processes, self.healthy())) > PROCESSES, interval=0.1)
 
-    def healthy(self):
+    def replace_the_dead(self):
+        """Besides those that are killed, a Celery worker can exit by itself when its broker goes away."""
         self._workers = [worker if worker.alive else self._start() for worker in self._workers]
-        return [worker for worker in self._workers if self._running_processes(worker) > 0 and " ready." in worker.log]
+
+    def count_own_exits(self):
+        return sum(not worker.alive and worker.wait() != -signal.SIGKILL for worker in self._cluster.processes)
+
+    def healthy(self):
+        return [
+            worker
+            for worker in self._workers
+            if worker.alive and self._running_processes(worker) > 0 and " ready." in worker.log
+        ]
 
     def owner_of(self, pid):
         with suppress(ProcessLookupError):
