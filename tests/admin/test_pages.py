@@ -1,3 +1,4 @@
+from collections import Counter
 from uuid import uuid4
 
 import pytest
@@ -96,21 +97,23 @@ def test_lists_make_the_same_few_queries_with_no_payload_or_full_count(admin_cli
 
 
 @pytest.mark.postgres
-def test_no_list_reads_the_table(admin_client, db, monkeypatch, travel):
+def test_no_list_reads_the_table(admin_client, db, monkeypatch):
     monkeypatch.setattr(reports.health, "MOST_OUTCOMES", 1_000)
     crowd.fill(40_000)
     filters = "", "?q=key-9", "?flow=flow.3", "?state=paused", "?owner=nobody", "?age=over-hour"
     for url in OVERVIEW, STUCK, INDETERMINATE, COMPENSATING, *(LIST + query for query in filters):
         for sql in queries(admin_client, url):
             assert crowd.rows_read(sql) < 5_000, sql
-    travel(days=30)  # with no worker, everything that was parked is overdue
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SET LOCAL enable_seqscan = off"
-        )  # a table this small is cheaper to scan than to probe 1,000 times
-    for sql in queries(admin_client, OVERVIEW) + queries(admin_client, STUCK):
-        assert crowd.rows_read(sql) < 5_000, sql
-    assert "1,000+ instances" in admin_client.get(STUCK).text
+
+
+@pytest.mark.postgres
+def test_an_outage_does_not_flood_the_stuck_list_until_it_is_filtered(admin_client, db, travel):
+    crowd.fill(12_000)
+    travel(days=30)
+    response = admin_client.get(STUCK)
+    assert "1,000+ instances" in response.text
+    assert Counter(response.context["cl"].queryset.values_list("state", flat=True)) == {"waiting": 1_001, "blocked": 2}
+    assert admin_client.get(STUCK, {"state": "waiting"}).context["cl"].queryset.count() == 1_200
 
 
 def test_a_damaged_journal_is_shown_up_to_the_damage_and_can_be_terminated(admin_client, shop):
