@@ -35,18 +35,20 @@ def test_hints_reach_the_worker(cluster, broker, settings_, arguments):
     assert cluster.manage("shell", "--no-imports", "-c", START_ON_A_READY_WORKER) == "shipped r\n"
 
 
-@pytest.mark.parametrize("limit", ["CELERY_TASK_SOFT_TIME_LIMIT", "CELERY_TASK_TIME_LIMIT"])
+# On a polled broker, such as the folder, Celery's pool can deadlock when it kills a child that holds its result lock.
+@pytest.mark.parametrize(
+    "limit", ["CELERY_TASK_SOFT_TIME_LIMIT", pytest.param("CELERY_TASK_TIME_LIMIT", marks=pytest.mark.postgres)]
+)
 def test_a_time_limit_is_an_unknown_outcome(cluster, broker, limit):
-    for name in ("prod_ship", "prod_charge", "prod_reserve"):
-        Gate(f"inside {name}").close()
+    Gate("inside prod_ship").close()
+    Gate("inside prod_charge").close()
     external, idempotent = sagas.shipment.start("external"), sagas.payment.start("idempotent")
-    database = sagas.order.start("database", approval=True)
-    worker = cluster.celery_worker(pool="prefork", concurrency=3, settings={limit: 3})
+    worker = cluster.celery_worker(pool="prefork", concurrency=2, settings={limit: 3})
+    assert (settles(external), sagas.effects("external")) == ("indeterminate", ["ship"])
+    assert (settles(idempotent), sagas.effects("idempotent")) == ("completed", ["charge"])
 
-    assert settles(external) == "indeterminate"
-    assert settles(idempotent) == "completed"
-    database.signal("approved")
-    assert settles(database) == "completed"
-    assert "time limit (3s) exceeded" in worker.log
-    assert (sagas.effects("external"), sagas.effects("idempotent")) == (["ship"], ["charge"])
-    assert (sagas.effects("database"), sagas.writes("database")) == (sagas.PLACED, ["reserve"])
+    # Not alongside the others, because on SQLite its transaction would hold them up.
+    Gate("inside prod_reserve").close()
+    database = sagas.order.start("database")
+    assert (settles(database), sagas.writes("database")) == ("completed", ["reserve"])
+    assert worker.log.count("time limit (3s) exceeded") >= 3

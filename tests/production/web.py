@@ -3,13 +3,14 @@
 import io
 from datetime import timedelta
 
+import pytest
 from django.contrib.auth import get_user_model
 from django.core.management import call_command
 from django.db import router, transaction
 from django.test import Client
 from django.urls import reverse
 
-from flowx_django import Happened, repair
+from flowx_django import Happened, UsageError, repair
 from flowx_django.models import FlowInstance
 from flowx_django.retention import prune
 from tests.processes.gates import Gate
@@ -29,6 +30,8 @@ def main():
 
 
 def place_orders():
+    with transaction.atomic("default"), pytest.raises(UsageError, match="atomic"):
+        sagas.order.run("never")  # wherever the journal is
     with transaction.atomic(router.db_for_write(FlowInstance)):
         placed = sagas.order.options(key=AWKWARD).start(AWKWARD, pause=0.2, approval=True)
         placed.signal("approved", AWKWARD, key=AWKWARD)
