@@ -104,6 +104,12 @@ def test_a_person_hears_of_an_undo_that_lands_after_another_took_its_place():
     assert not broken, story
 
 
+def test_a_person_hears_of_a_second_late_success_when_the_first_completed_the_step():
+    frozen = (Event(0, "go_stale", 13, "before"), Event(0, "go_stale", 999, "before"))
+    broken, story = simulate(Case((Act(undo="idempotent", reconcile="answers"),), frozen))
+    assert not broken, story
+
+
 def test_terminating_a_child_takes_its_dispute_from_its_parent(flowx, disputed):
     parent = flow(lambda: disputed(), name="found.parent").start()
     flowx.drain()
