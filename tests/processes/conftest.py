@@ -1,4 +1,5 @@
 import pytest
+from psycopg import IsolationLevel
 
 from flowx_django import Step
 from tests.processes.watching import watched_invoke
@@ -11,3 +12,9 @@ def cluster(cluster, settings, tmp_path, monkeypatch):
     cluster.settings |= {"TEST_GATES": settings.TEST_GATES, "TEST_IMPORTS": ["tests.processes.sagas"]}
     monkeypatch.setattr(Step, "invoke", watched_invoke)
     return cluster
+
+
+@pytest.fixture
+def separate_commit(cluster, database_proxy):
+    """With an isolation level set, a "database" step's COMMIT is sent after its journal row instead of with it."""
+    cluster.settings["DATABASES"]["default"]["OPTIONS"] = {"isolation_level": IsolationLevel.READ_COMMITTED}

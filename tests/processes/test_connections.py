@@ -39,6 +39,25 @@ def test_a_cut_at_any_write_leaves_no_doubt_and_repeats_no_effect(cluster, datab
     assert skip >= 4
 
 
+def test_a_commit_that_arrives_after_the_step_was_run_again_is_refused(cluster, database_proxy):
+    commit = database_proxy.cut("during")
+    instance = script.start("proc_database")
+    cluster.inline_worker()
+    assert settles(instance) == "completed"
+    assert steps_called() == ["proc_database"] * 2
+
+    commit.release()
+    wait_until(lambda: not open_transactions())
+    assert effects() == ["proc_database"]
+
+
+def open_transactions():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND backend_xid IS NOT NULL")
+        return cursor.fetchall()
+
+
+@pytest.mark.usefixtures("separate_commit")
 def test_a_commit_that_lands_after_the_worker_gave_up_on_it_counts(cluster, database_proxy):
     gate = Gate("inside proc_database").close()
     instance = script.start("proc_database")

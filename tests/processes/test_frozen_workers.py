@@ -116,6 +116,7 @@ def test_a_database_step_frozen_in_its_transaction_is_written_once(freeze_at):
 
 
 @pytest.mark.postgres
+@pytest.mark.usefixtures("separate_commit")
 def test_a_worker_frozen_before_its_commit_is_shown_and_holds_up_nothing_else(cluster, database_proxy):
     gate = Gate("inside proc_database").close()
     instance = script.start("proc_database")
@@ -195,7 +196,7 @@ def test_a_healthy_step_that_lasts_three_leases_is_not_taken_over(cluster, reque
     gate.open()
     assert settles(instance) == "completed"
     assert "taken_over" not in kinds(instance)
-    assert ("A heartbeat" in worker.log) == heartbeat_fails
+    assert ("heartbeat failed" in worker.log) == heartbeat_fails
 
 
 @pytest.mark.postgres
