@@ -1,8 +1,9 @@
 """An operator who tells the truth: they look at the providers, and make one repair at a time."""
 
 import json
+from contextlib import suppress
 
-from flowx_django import Happened, NotHappened, State, repair
+from flowx_django import Happened, NotHappened, RepairRefused, State, repair
 from flowx_django.repair import Subject
 from tests.properties.program import subject_of
 
@@ -18,9 +19,10 @@ class Person:
         terminated = any(instance.state == State.TERMINATED for instance in instances)
         by_hand = self.undoes_by_hand or terminated
         for instance in reversed(instances) if by_hand else instances:
-            if self._repair(instance, by_hand):
-                self._note(f"the operator repaired {instance.flow_name}")
-                return True
+            with suppress(RepairRefused):  # they come back to it later
+                if self._repair(instance, by_hand):
+                    self._note(f"the operator repaired {instance.flow_name}")
+                    return True
         return False
 
     def _repair(self, instance, by_hand):

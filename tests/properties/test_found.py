@@ -2,7 +2,19 @@
 
 import pytest
 
-from flowx_django import Happened, RetryLater, RetryPolicy, StepFailed, current_step, flow, repair, step
+from flowx_django import (
+    Happened,
+    NotHappened,
+    RepairRefused,
+    RetryLater,
+    RetryPolicy,
+    StepFailed,
+    current_step,
+    flow,
+    repair,
+    sleep,
+    step,
+)
 from flowx_django.clock import DatabaseNow
 from flowx_django.definitions import registry
 from flowx_django.models import FlowInstance
@@ -108,6 +120,27 @@ def test_a_person_hears_of_a_second_late_success_when_the_first_completed_the_st
     frozen = (Event(0, "go_stale", 13, "before"), Event(0, "go_stale", 999, "before"))
     broken, story = simulate(Case((Act(undo="idempotent", reconcile="answers"),), frozen))
     assert not broken, story
+
+
+def test_a_late_result_does_not_start_a_second_undo_flow_beside_the_first(flowx):
+    @step(effect="idempotent", compensate_with=flow(lambda: sleep(60), name="found.return"))
+    def collect() -> None:
+        if current_step().attempt == 1:
+            be_overtaken(flowx)
+
+    @flow("found.collect")
+    def order() -> None:
+        collect()
+        raise StepFailed
+
+    instance = order.start()
+    flowx.drain()
+    with pytest.raises(RepairRefused, match=r"found\.return"):
+        repair.resolve(fresh(instance), Happened(), **BY)
+    flowx.finish()
+    repair.resolve(fresh(instance), NotHappened(), **BY)
+    flowx.finish()
+    assert (fresh(instance).state, instance.children.count()) == ("compensated", 1)
 
 
 def test_terminating_a_child_takes_its_dispute_from_its_parent(flowx, disputed):
