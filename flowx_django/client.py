@@ -248,8 +248,12 @@ def _existing(flow: Flow[..., Any], row: Row) -> FlowInstance | None:
     stored, annotations = found.stored_arguments(), flow.signature.annotations
     if found.flow_name not in flow.names or (row.key and found.key != row.key):
         raise KeyConflict(f"{taken} belongs to {found}, which is unfinished.")
-    for name in stored.keys() & row.arguments.keys():
-        if not values.equivalent(stored[name], row.arguments[name], annotations[name]):
+    for name in flow.signature.parameters:
+        if name in stored and name in row.arguments:
+            same = values.equivalent(stored[name], row.arguments[name], annotations[name])
+        else:
+            same = name in flow.signature.defaults or (name in stored) == (name in row.arguments)
+        if not same:
             raise KeyConflict(f"{taken} belongs to instance {found.id}, which was started with another {name!r}.")
     return found
 

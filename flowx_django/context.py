@@ -48,6 +48,7 @@ class StepContext:
     deadline: datetime | None
     compensating_for: str | None
     rows: dict[object, Any] | None = field(default=None, repr=False)
+    returned: bool = field(default=False, repr=False)
 
     @property
     def idempotency_key(self) -> str:

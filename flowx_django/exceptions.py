@@ -1,6 +1,6 @@
 """Everything that flowx raises, and what steps raise to speak to it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 from uuid import UUID
 
@@ -21,9 +21,16 @@ class StepFailed(Exception):
 class RetryLater(Exception):
     """Raised by a step: nothing happened, try again after this long. It costs no attempt."""
 
-    def __init__(self, *args: object, after: float | timedelta = 1) -> None:
+    def __init__(self, *args: object, after: float | str | timedelta | datetime | None = None) -> None:
+        """`after` may be a `Retry-After` header's seconds as they came, or missing. By default it is a second."""
         super().__init__(*args)
-        self.after = after if isinstance(after, timedelta) else timedelta(seconds=after)
+        given = args[0] if after is None and args and isinstance(args[0], int | float | timedelta) else after
+        if isinstance(given, datetime):
+            given = given - datetime.now(given.tzinfo)
+        try:
+            self.after = given if isinstance(given, timedelta) else timedelta(seconds=float(given))  # type: ignore[arg-type]
+        except (TypeError, ValueError, OverflowError):
+            self.after = timedelta(seconds=1)  # an error here would turn "nothing happened" into a doubt
 
 
 class Cancelled(BaseException):

@@ -22,7 +22,10 @@ class ContextHook(Protocol):
 
 @cache
 def _hook(path: str) -> ContextHook:
-    found = import_string(path)
+    try:
+        found = import_string(path)
+    except ImportError as error:
+        raise ImproperlyConfigured(f"FLOWX['CONTEXT'] names {path!r}, which can't be imported: {error}.") from error
     hook: ContextHook = found() if isinstance(found, type) else found
     if not (hasattr(hook, "capture") and hasattr(hook, "restore")):
         raise ImproperlyConfigured(

@@ -44,7 +44,7 @@ def build_call(
     if problems:
         raise WrongArguments(problems)
     in_order = {name: arguments[name] for name in signature.parameters if name in arguments}
-    return Call(configured.flow, in_order, configured.options)
+    return Call(configured.flow, in_order, configured.chosen)
 
 
 def _annotation(signature: Signature, name: str) -> Any:

@@ -6,7 +6,7 @@ import os
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 from msgspec import Raw
@@ -29,18 +29,26 @@ class Failure(msgspec.Struct, omit_defaults=True):
     traceback: str = ""
     args: list[Raw] = []
     attributes: dict[str, Raw] = {}
+    lost: dict[str, str] = {}  # the attributes that couldn't be stored, with their types
+    members: list["Failure"] = []  # of an exception group
     redacted: str = ""  # its text without secrets, once it leaves the instance that knows what they are
     original: Any = None  # the exception itself, in a flow that stores nothing
 
     @classmethod
     def of(cls, error: BaseException, step: str | None = None) -> "Failure":
+        held = vars(error) | ({"filename": error.filename} if isinstance(error, OSError) and error.filename else {})
+        stored = {name: raw for name, value in held.items() if (raw := _stored(value))}
         return cls(
             classes=_class_paths(error),
             message=_message(error),
             step=step,
             traceback=clean("".join(_format(error))[-MAX_TRACEBACK:]) if error.__traceback__ else "",
             args=[_stored(arg) or values.encode(_message(arg), str, "message") for arg in error.args],
-            attributes={name: raw for name, value in vars(error).items() if (raw := _stored(value))},
+            attributes=stored,
+            lost={name: type(value).__qualname__ for name, value in held.items() if name not in stored},
+            members=[cls.of(member, step) for member in error.exceptions]
+            if isinstance(error, BaseExceptionGroup)
+            else [],
         )
 
     @property
@@ -67,9 +75,34 @@ class Failure(msgspec.Struct, omit_defaults=True):
             attributes = {name: values.decode(raw, Any) for name, raw in self.attributes.items()}
         except UnreadableValue:
             args, attributes = (self.message,), {}
-        error = _instantiate(cls, args)
+        error = _instantiate(cls, (args[0], [member.exception() for member in self.members]) if self.members else args)
+        for name, kind in self.lost.items():
+            if type(vars(error).get(name)).__qualname__ != kind:  # unless the constructor has made it again
+                attributes[name] = _Lost(f"{self.type}.{name}, from step {self.step!r}, was a {kind}")
+        if isinstance(error, OSError) and "filename" in attributes:
+            error.filename = attributes.pop("filename")
         vars(error).update(attributes)
         return error
+
+
+class _Lost:
+    """Stands for an attribute that wasn't stored, so that a body can't mistake it for a value."""
+
+    def __init__(self, what: str) -> None:
+        self._what = what
+
+    def __repr__(self) -> str:
+        return f"<{self._what}>"
+
+    def _refuse(self, *args: object) -> NoReturn:
+        raise UnreadableValue(f"{self._what}, which can't be stored. Copy what the body needs into plain attributes.")
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        self._refuse()
+
+    __bool__ = __eq__ = __iter__ = __getitem__ = __len__ = _refuse
 
 
 def live_failure(error: BaseException, step: str | None = None) -> Failure:
@@ -94,7 +127,7 @@ def _instantiate(cls: type[BaseException], args: tuple[Any, ...]) -> BaseExcepti
     builtin = next(base for base in cls.__mro__ if base.__module__ == "builtins")
     try:
         error = builtin.__new__(cls, *args)
-    except TypeError:
+    except (TypeError, ValueError):
         return Exception(*args)
     error.args = args
     return error

@@ -1,6 +1,7 @@
 """Values to JSON and back: the same type and order, or an error."""
 
 import dataclasses
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum, EnumType
@@ -9,12 +10,13 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.utils.safestring import SafeString
 from msgspec import Raw
 
 from flowx_django.codec import references, tags
 from flowx_django.conf import config
+from flowx_django.context import is_interruption
 from flowx_django.exceptions import PayloadTooLarge, UnreadableValue, UnstorableValue
 
 TAGGED_TYPES = (datetime, date, time, timedelta, UUID, Decimal, bytes)
@@ -27,7 +29,9 @@ def encode(value: object, annotation: Any, what: str) -> Raw:
     """`what` names the value in an error, as in "argument 'order' of step 'charge'"."""
     try:
         text = _dump(value if type(value) in tags.JSON_SCALARS else _to_data(value, annotation))
-    except (TypeError, ValueError, RecursionError) as error:
+    except Exception as error:  # the user's own validators run too, and the step has already had its effect
+        if is_interruption(error):
+            raise
         raise UnstorableValue(f"The {what} ({type(value).__qualname__}) can't be stored: {error}.") from None
     check_size(len(text), what)
     return Raw(text)
@@ -52,7 +56,7 @@ def decode(raw: Raw, annotation: Any, load_rows: bool = False) -> Any:
         if text.startswith(b'{"$typed"'):
             return _from_typed(data["$typed"], annotation, load_rows)
         return tags.untag(data, load_rows)
-    except (TypeError, ValueError, LookupError, msgspec.MsgspecError) as error:
+    except (TypeError, ValueError, LookupError, NameError, msgspec.MsgspecError) as error:
         raise UnreadableValue(f"A stored value no longer reads as {describe(annotation)}: {error}") from error
 
 
@@ -83,9 +87,7 @@ def _to_data(value: object, annotation: Any) -> Any:
         return tags.tag(value)
     except tags.NeedsAnnotation as needs:
         if annotation is Any:
-            raise TypeError(
-                f"{needs.cls.__qualname__} is not plain data; use a dataclass or plain values, and annotate it"
-            ) from None
+            raise TypeError(f"{needs.cls.__qualname__} is not plain data; {_advice(needs.cls)}") from None
     return _to_typed(value, annotation)
 
 
@@ -111,7 +113,7 @@ def _lower(value: Any) -> Any:
         return value[:]
     if is_pydantic(type(value)):
         return value.model_dump(by_alias=True, round_trip=True)
-    raise TypeError(f"{type(value).__qualname__} has no JSON form; use a dataclass or plain values")
+    raise TypeError(f"{type(value).__qualname__} has no JSON form; {_advice(type(value))}")
 
 
 def _raise(load_rows: bool, cls: Any, data: Any) -> Any:
@@ -125,7 +127,9 @@ def _raise(load_rows: bool, cls: Any, data: Any) -> Any:
 def _require_same(given: Any, returned: Any) -> None:
     cls = given.__class__
     if cls is not returned.__class__:
-        raise TypeError(f"a {cls.__qualname__} in it would come back as {returned.__class__.__qualname__}; annotate it")
+        raise TypeError(
+            f"a {cls.__qualname__} in it would come back as {returned.__class__.__qualname__}; {_advice(cls)}"
+        )
     if isinstance(given, Model | Enum):
         pairs: Any = ()
     elif isinstance(given, dict):
@@ -140,6 +144,14 @@ def _require_same(given: Any, returned: Any) -> None:
         pairs = ()
     for pair in pairs:
         _require_same(*pair)
+
+
+def _advice(cls: type) -> str:
+    if issubclass(cls, Mapping):
+        return "pass dict(value)"
+    if issubclass(cls, QuerySet | Iterator | list):
+        return "pass list(value)"
+    return "use plain values, or a dataclass under an annotation that can be imported at run time"
 
 
 def _field_names(value: Any) -> list[str]:

@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import textwrap
 import typing
 from collections.abc import Iterable, Iterator
 from importlib import import_module
@@ -23,6 +22,7 @@ from flowx_django.commands.declarations import (
     CommandOperationFailure,
     Write,
 )
+from flowx_django.commands.returns import returned_values
 from flowx_django.commands.services import factory_path, missing_service
 from flowx_django.commands.shapes import BARE_LIST, Problem, injected, method, operation_problems
 
@@ -77,12 +77,8 @@ def _returns_bare_list(cls: type) -> bool:
         return False
     if _annotates_bare_list(handle.annotations["return"], inside=False):
         return True
-    try:
-        (function,) = ast.parse(textwrap.dedent(inspect.getsource(handle.function))).body
-    except (OSError, SyntaxError, TypeError, ValueError):
-        return False
     names = getattr(inspect.unwrap(handle.function), "__globals__", {})
-    return any(_is_bare_list(value, names) for value in _returned(function))
+    return any(_is_bare_list(value, names) for value in returned_values(handle.function) or ())
 
 
 def _annotates_bare_list(annotation: Any, inside: bool) -> bool:
@@ -91,14 +87,6 @@ def _annotates_bare_list(annotation: Any, inside: bool) -> bool:
         return inside and _is_server_class(annotation)
     collection = origin is not tuple and isinstance(origin, type) and issubclass(origin, Iterable)
     return any(_annotates_bare_list(member, inside or collection) for member in typing.get_args(annotation))
-
-
-def _returned(node: ast.AST) -> Iterator[ast.expr]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.Return) and child.value:
-            yield from child.value.elts if isinstance(child.value, ast.Tuple) else [child.value]
-        elif not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            yield from _returned(child)
 
 
 def _is_bare_list(value: ast.expr, names: dict[str, Any]) -> bool:

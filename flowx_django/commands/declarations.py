@@ -70,6 +70,10 @@ class Save(Write):
     """Save `instance` in the command's commit. `options` go to `save()`."""
 
     def __init__(self, instance: "Model", **options: Any) -> None:
+        if not callable(getattr(instance, "save", None)):
+            raise InvalidArguments(
+                f"Save takes one model instance, not {type(instance).__name__}. For more, use Write."
+            )
         super().__init__(lambda: instance.save(**options))
         self.instance = instance
 

@@ -20,6 +20,7 @@ from flowx_django.commands.scopes import Scopes
 from flowx_django.commands.services import Services
 from flowx_django.commands.writes import refusing_writes
 from flowx_django.conf import config
+from flowx_django.context import is_interruption
 from flowx_django.definitions import registry
 from flowx_django.definitions.flows import Flow
 from flowx_django.definitions.steps import Step
@@ -122,11 +123,11 @@ class Driver:
         run.journal.flush()
         try:
             run.ledger.apply(run.journal.in_transaction(None, write, chained=False))
-        except LeaseLost:
-            raise  # whoever takes over wins or loses the commit row's place in the journal, and so knows
         except Exception as error:
+            if isinstance(error, LeaseLost) or (run.stores and is_interruption(error)):
+                raise  # whoever takes over wins or loses the commit row's place in the journal, and so knows
             self.context.failures.append((FailureSource.SCOPE_COMPLETION, error))
-            if is_disconnect(error):
+            if is_disconnect(error) or is_interruption(error):
                 self._record(run, CommitDisposition.UNKNOWN)
 
     def _record(self, run: Run, disposition: CommitDisposition) -> None:

@@ -14,6 +14,7 @@ from flowx_django.commands.declarations import (
     Write,
 )
 from flowx_django.commands.operations import Supplies, call_method
+from flowx_django.commands.returns import can_say_yes
 from flowx_django.commands.services import Services, factory_path
 from flowx_django.commands.shapes import BARE_LIST, injected, method, operation_problems
 from flowx_django.commands.writes import refusing_writes
@@ -37,10 +38,7 @@ class Plan:
 def screen(context: CommandContext, services: Services) -> None:
     """Raises unless the user may run the command and it is valid."""
     if hasattr(context.command, "authorize"):
-        allowed = _call(context, services, "authorize", context.user)
-        # None means that it would have raised; anything else that is false is a refusal.
-        if allowed is not None and not allowed:
-            raise PermissionDenied("You may not do this.")
+        _require_allowed(_call(context, services, "authorize", context.user), context.command.authorize)
     with refusing_writes(_DIRECT_WRITE.format("validate()")):
         verdict = _call(context, services, "validate") if hasattr(context.command, "validate") else None
         if isinstance(verdict, Iterator | tuple):
@@ -49,6 +47,16 @@ def screen(context: CommandContext, services: Services) -> None:
         raise verdict
     if verdict is False or (verdict and verdict is not True):
         raise ValidationError(verdict or "The command is not valid.")
+
+
+def _require_allowed(answer: object, authorize: Any) -> None:
+    if isinstance(answer, Exception):
+        raise answer
+    if isinstance(answer, str | list | dict) and answer:
+        raise DefinitionError("authorize() must return True or False, or raise PermissionDenied with its message.")
+    # A method that only ever refuses allows by ending. One that can say yes has to.
+    if not answer and (answer is not None or can_say_yes(getattr(authorize, "__func__", authorize))):
+        raise PermissionDenied("You may not do this.")
 
 
 def decide(context: CommandContext, services: Services) -> Plan:
@@ -124,4 +132,4 @@ def _hides_server_value(value: Any) -> bool:
         return any(map(_hides_server_value, value.values()))
     if isinstance(value, list | tuple | set | frozenset):
         return any(map(_hides_server_value, value))
-    return isinstance(value, _SERVER_VALUES)
+    return isinstance(value, _SERVER_VALUES) or (isinstance(value, type) and issubclass(value, _SERVER_VALUES))

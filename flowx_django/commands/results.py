@@ -24,6 +24,9 @@ class CommandResult:
     source: FailureSource | None = None
     recovery: Recovery | None = None
 
+    def __bool__(self) -> bool:
+        return self.is_success
+
     @property
     def is_success(self) -> bool:
         return not self.exceptions

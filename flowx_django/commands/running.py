@@ -118,6 +118,9 @@ def _drive(driver: Driver, journaled: bool) -> Recovery:
         execute(lease, flow)
         if not lease.released:
             ledger = _settle(context, lease)
+        elif context.is_success and not ledger.ended:
+            stopped = StepLost(f"The command stopped before its commit. {lease.released['reason']}")
+            context.failures.append((FailureSource.INTERRUPTION, stopped))
     except (OperationalError, InterfaceError, JournalUnavailable):
         fate = "What became of it is settled once the database is back." if lease.created else "Nothing was done."
         context.failures.append(

@@ -12,8 +12,8 @@ from flowx_django.commands.declarations import CancellationToken, CommandOperati
 from flowx_django.definitions.signatures import Signature
 
 BARE_LIST = (
-    "returns operations or writes inside a plain collection, which would be sent to the client and never run. "
-    "Wrap operations in CommandOperations(...), and return writes as members of the tuple."
+    "returns operations or writes in a plain collection, or as classes, which would be sent to the client and never "
+    "run. Wrap operation instances in CommandOperations(...), and return writes as members of the tuple."
 )
 
 

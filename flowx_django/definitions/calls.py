@@ -5,7 +5,8 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
+from types import CodeType, MethodType
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeAlias, TypeVar
 
 from flowx_django.definitions.inputs import as_name, as_names
 from flowx_django.definitions.signatures import UNDO_EXTRAS, Signature
@@ -73,12 +74,20 @@ class Definition(Generic[P, R]):
 
     @property
     def location(self) -> str:
-        code = getattr(inspect.unwrap(self.function), "__code__", None)
-        return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(self.function)
+        return f"{self._code.co_filename}:{self._code.co_firstlineno}" if self._code else repr(self.function)
+
+    @property
+    def _code(self) -> CodeType | None:
+        return getattr(inspect.unwrap(self.function), "__code__", None)
 
     def redefines(self, other: "Definition[..., Any]") -> bool:
-        """The same source was run again, as when a module is reloaded."""
-        return self.function is not other.function and self.location == other.location
+        """Its module was reloaded. Two closures from one factory share their code, and are two definitions."""
+        return self._code is not other._code and self.location == other.location
+
+    if not TYPE_CHECKING:
+
+        def __get__(self, instance: object, owner: type | None = None) -> Any:
+            return self if instance is None else MethodType(self, instance)
 
     def __repr__(self) -> str:
         return f"<{self.signature.title}>"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
+from uuid import UUID
 
 from asgiref.sync import sync_to_async
 from django.db.models import Model
@@ -28,8 +29,32 @@ R = TypeVar("R")
 class Startable(Generic[P, R]):
     """A flow, with or without options."""
 
-    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any], optional: frozenset[str] = frozenset()) -> Call[R]:
+    def _configured(self) -> "tuple[Flow[P, R], Options]":
         raise NotImplementedError
+
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any], optional: frozenset[str] = frozenset()) -> Call[R]:
+        named, options = self._configured()
+        # A body binds by the version that it names, so that its replay outlives a newer one.
+        flow = named if active_body() else named.latest()
+        return Call(flow, flow.signature.bind(args, kwargs, optional), options)
+
+    def options(
+        self,
+        *,
+        key: str | int | UUID | None = None,
+        queue: str | None = None,
+        lock: str | None = None,
+        delay: Duration | datetime | None = None,
+    ) -> "ConfiguredFlow[P, R]":
+        """`key`: at most one instance per flow name and key. `lock`: instances that share it run one at a time."""
+        flow, earlier = self._configured()
+        options = Options(
+            key=earlier.key if key is None else as_name(key, "A key"),
+            queue=earlier.queue if queue is None else as_name(queue, "A queue"),
+            lock=earlier.lock if lock is None else as_name(lock, "A lock"),
+            delay=earlier.delay if delay is None else as_moment(delay, "delay="),
+        )
+        return ConfiguredFlow(flow, options)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """In a flow's body: run this flow as a child, and wait for it."""
@@ -110,24 +135,7 @@ class Flow(Definition[P, R], Startable[P, R]):
         self.api = api
         self.suppress = {} if suppress is None else suppress
 
-    def options(
-        self,
-        *,
-        key: str | int | None = None,
-        queue: str | None = None,
-        lock: str | None = None,
-        delay: Duration | datetime | None = None,
-    ) -> "ConfiguredFlow[P, R]":
-        """`key`: at most one instance per flow name and key. `lock`: instances that share it run one at a time."""
-        options = Options(
-            key=None if key is None else as_name(key, "A key"),
-            queue=None if queue is None else as_name(queue, "A queue"),
-            lock=None if lock is None else as_name(lock, "A lock"),
-            delay=None if delay is None else as_moment(delay, "delay="),
-        )
-        return ConfiguredFlow(self, options)
-
-    def get(self, key: str | int) -> "FlowInstance[R]":
+    def get(self, key: str | int | UUID) -> "FlowInstance[R]":
         """The instance with this key, or `FlowInstance.DoesNotExist`."""
         from flowx_django import client
 
@@ -139,22 +147,20 @@ class Flow(Definition[P, R], Startable[P, R]):
         highest = versions[max(versions)] if versions else self
         return highest if highest.version > self.version else self
 
-    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any], optional: frozenset[str] = frozenset()) -> Call[R]:
-        return ConfiguredFlow(self, NO_OPTIONS)._call(args, kwargs, optional)
+    def _configured(self) -> "tuple[Flow[P, R], Options]":
+        return self, NO_OPTIONS
 
 
 @dataclass(slots=True)
 class ConfiguredFlow(Startable[P, R]):
     flow: Flow[P, R]
-    options: Options
+    chosen: Options
 
     def bind(self, *args: P.args, **kwargs: P.kwargs) -> Call[R]:
         return self._call(args, kwargs, UNDO_EXTRAS)
 
-    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any], optional: frozenset[str] = frozenset()) -> Call[R]:
-        # A body binds by the version that it names, so that its replay outlives a newer one.
-        flow = self.flow if active_body() else self.flow.latest()
-        return Call(flow, flow.signature.bind(args, kwargs, optional), self.options)
+    def _configured(self) -> tuple[Flow[P, R], Options]:
+        return self.flow, self.chosen
 
 
 class FlowOptions(TypedDict, total=False):

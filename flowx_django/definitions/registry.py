@@ -31,22 +31,11 @@ def discover() -> None:
 def add_step(step: "Step[..., Any]") -> None:
     for name in step.names:
         if name in steps and not step.redefines(steps[name]):
-            raise duplicate_step(name, steps[name], step)
+            raise DefinitionError(
+                f"Two steps are named {name!r}: {steps[name].location} and {step.location}. The journal finds a step "
+                'by its name, so set name= on one of them, as in @step(name="billing.charge").'
+            )
     steps.update(dict.fromkeys(step.names, step))
-
-
-def duplicate_step(name: str, first: "Step[..., Any]", second: "Step[..., Any]") -> DefinitionError:
-    return DefinitionError(
-        f"Two steps are named {name!r}: {first.location} and {second.location}. The journal finds a step by its "
-        'name, so set name= on one of them, as in @step(name="billing.charge").'
-    )
-
-
-def require_current(step: "Step[..., Any]") -> None:
-    """A step that a factory has since defined again would be confused with its successor."""
-    current = steps.get(step.name, step)
-    if current is not step:
-        raise duplicate_step(step.name, step, current)
 
 
 def add_flow(flow: "Flow[..., Any]") -> None:

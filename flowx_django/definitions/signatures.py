@@ -1,11 +1,12 @@
 """A user's function: its parameters by name, its annotations, and how to call it."""
 
+import asyncio
 import inspect
 import typing
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Awaitable, Callable, Mapping
+from functools import cached_property, partial
 from inspect import Parameter
-from types import SimpleNamespace
+from types import CoroutineType, SimpleNamespace
 from typing import Any
 
 from asgiref.sync import async_to_sync, iscoroutinefunction
@@ -16,6 +17,14 @@ from flowx_django.exceptions import InvalidArguments
 # What an undo may ask for besides the forward call's arguments.
 UNDO_EXTRAS = frozenset({"result", "failure"})
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+async def _awaited(coroutine: Awaitable[Any]) -> Any:
+    try:
+        return await coroutine
+    except asyncio.CancelledError as error:
+        # It is no Exception, so it would be taken for the death of the process.
+        raise RuntimeError("The coroutine was cancelled.") from error
 
 
 class Signature:
@@ -50,11 +59,14 @@ class Signature:
             raise self._misfit(f"missing {', '.join(map(repr, sorted(missing)))}")
 
     def call(self, arguments: dict[str, Any]) -> Any:
-        if self._plain and not self.is_async:
-            return self.function(**arguments)
-        bound = inspect.BoundArguments(self._signature, arguments)
-        bound.apply_defaults()
-        return (async_to_sync(self.function) if self.is_async else self.function)(*bound.args, **bound.kwargs)
+        if self._plain:
+            returned = self.function(**arguments)
+        else:
+            bound = inspect.BoundArguments(self._signature, arguments)
+            bound.apply_defaults()
+            returned = self.function(*bound.args, **bound.kwargs)
+        # By what came back, because a decorator may hide that the function is async.
+        return async_to_sync(_awaited)(returned) if type(returned) is CoroutineType else returned
 
     @cached_property
     def annotations(self) -> dict[str, Any]:
@@ -80,7 +92,11 @@ class Signature:
         """One at a time, so that a name imported only for type checkers doesn't cost the others their types."""
         if annotation is Parameter.empty:
             return Any
-        namespace = getattr(inspect.unwrap(self.function), "__globals__", {})
+        function = self.function
+        while isinstance(function, partial):
+            function = function.func
+        function = inspect.unwrap(function)
+        namespace = getattr(function if inspect.isroutine(function) else type(function).__call__, "__globals__", {})
         try:
             return typing.get_type_hints(SimpleNamespace(__annotations__={"it": annotation}), namespace)["it"]
         except (NameError, AttributeError, TypeError):

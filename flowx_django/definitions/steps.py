@@ -6,7 +6,7 @@ from typing import Any, Literal, ParamSpec, Protocol, TypedDict, TypeVar, Unpack
 
 from django.apps import apps
 
-from flowx_django.context import active_body
+from flowx_django.context import StepContext, frame
 from flowx_django.definitions import registry
 from flowx_django.definitions.calls import Call, Definition, Undo, check_fillable, check_undo
 from flowx_django.definitions.flows import Flow
@@ -15,6 +15,7 @@ from flowx_django.definitions.retry import RetryPolicy
 from flowx_django.definitions.signatures import Signature
 from flowx_django.exceptions import DefinitionError, StepFailed
 from flowx_django.states import Effect
+from flowx_django.telemetry import logger
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -63,10 +64,15 @@ class Step(Definition[P, R]):
         self.unsafe_retry = retry is not None and self.effect is Effect.EXTERNAL
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        body = active_body()
-        result: R = (
-            self.function(*args, **kwargs) if body is None else body.call(Call(self, self.signature.bind(args, kwargs)))
-        )
+        caller = frame.get()
+        if caller is None or isinstance(caller, StepContext):
+            if caller and self.compensate_with and not caller.compensating_for:
+                logger.warning(
+                    "Step %r calls step %r as a plain function, so its undo is not owed.", caller.name, self.name
+                )
+            result: R = self.function(*args, **kwargs)
+        else:
+            result = caller.call(Call(self, self.signature.bind(args, kwargs)))
         return result
 
     def invoke(self, arguments: dict[str, Any]) -> Any:

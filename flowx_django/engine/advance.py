@@ -49,9 +49,13 @@ def _proceed(run: Run) -> Rest:
     ledger = run.ledger
     if run.journal.news:
         read_mail(run)
+        if run.row.claims > 1:
+            run.journal.flush()  # or each crash would read a late result again, and take it for progress
     if ledger.terminated:
         return conclude(run)
     _stop_if_held(run)
+    if ledger.urgent and run.flow and run.flow.driver:
+        run.flow.driver(run)  # a command's undos need what only its driver supplies
     unwind_urgent(run)
     if ledger.ended:
         return conclude(run)

@@ -21,7 +21,8 @@ def undo_spec(run: Run, undo: Undo, forward: Call[Any] | None) -> UndoSpec:
     target = undo.target if isinstance(undo, Call) else undo
     args = run.payloads.pack_arguments(target.signature, undo.arguments) if isinstance(undo, Call) else {}
     if forward is not None and (defaults := forward.target.signature.defaults):
-        wanted = (defaults.keys() & target.signature.parameters.keys()) - {*forward.arguments, *args, *UNDO_EXTRAS}
+        takes = defaults if target.signature.rest else target.signature.parameters
+        wanted = (defaults.keys() & takes.keys()) - {*forward.arguments, *args, *UNDO_EXTRAS}
         left = {name: defaults[name] for name in wanted}
         args = args | run.payloads.pack_arguments(forward.target.signature, left)
     return UndoSpec(target.name, isinstance(target, Flow), args, isinstance(undo, Call), target.sensitive)
@@ -45,22 +46,31 @@ def reconcile_arguments(
     reconcile: Signature, asked_about: Signature, given: dict[str, Any], failure: Failure | None
 ) -> dict[str, Any]:
     """`given` is what the step itself was called with."""
-    available = {"failure": failure} | asked_about.defaults | given
-    return {name: value for name, value in available.items() if name in reconcile.parameters}
+    extras = {"failure": failure} if "failure" in reconcile.parameters else {}
+    return _by_name(reconcile, extras | asked_about.defaults | given, asked_about)
+
+
+def _by_name(taker: Signature, available: dict[str, Any], giver: Signature | None) -> dict[str, Any]:
+    """Its named parameters get their namesakes, and its `**kwargs` whatever is left."""
+    arguments = {name: value for name, value in available.items() if name in taker.parameters and name != taker.rest}
+    if taker.rest:
+        left = {name: value for name, value in available.items() if name not in arguments}
+        variadic = [
+            left.pop(name) for name in {taker.rest, giver and giver.rest} if name and isinstance(left.get(name), dict)
+        ]
+        arguments[taker.rest] = left | {name: value for each in variadic for name, value in each.items()}
+    return arguments
 
 
 def _fill(
     run: Run, undo: Signature, forward: Signature | None, packed: Mapping[str, Raw], load_rows: bool
 ) -> dict[str, Any]:
-    arguments: dict[str, Any] = {}
-    for name, raw in packed.items():
-        if name in undo.parameters or undo.rest:
-            value = run.payloads.unpack(raw, _annotation(undo, name, forward, name), load_rows)
-            if name in undo.parameters:
-                arguments[name] = value
-            else:
-                arguments.setdefault(str(undo.rest), {})[name] = value
-    return arguments
+    wanted = {name: raw for name, raw in packed.items() if name in undo.parameters or undo.rest}
+    available = {
+        name: run.payloads.unpack(raw, _annotation(undo, name, forward, name), load_rows)
+        for name, raw in wanted.items()
+    }
+    return _by_name(undo, available, forward)
 
 
 def _result(run: Run, record: Record, undo: Signature, load_rows: bool) -> Any:

@@ -53,6 +53,8 @@ def attempt(run: Run, record: Record, progress: Progress, step: Step[..., Any]) 
     except LeaseLost:
         raise
     except (Exception, Cancelled) as error:
+        if transactional and run.stores and context.returned and is_interruption(error):
+            raise  # it may have come just after the commit, so only the journal can tell
         outcome = _classify(run, record, progress, step, error)
     finally:
         frame.reset(token)
@@ -121,6 +123,7 @@ def _invoke(run: Run, record: Record, progress: Progress, step: Step[..., Any], 
             value = step.invoke(arguments)
     else:
         value = step.invoke(arguments)
+    context.returned = True
     if step.timeout and step.effect is _DATABASE and run.journal.pulse.overdue():
         raise _timed_out(step)  # inside the transaction, so the late write is rolled back
     if progress.undo:

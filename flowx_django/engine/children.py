@@ -56,8 +56,8 @@ def _child_row(run: Run, record: Record, call: Call[Any], tracked: set[object]) 
     assert isinstance(flow, Flow)
     if call.options.key:
         raise UsageError(f"The child flow {flow.name!r} can't have a key: its place in its parent identifies it.")
-    if call.options.lock and call.options.lock == parent.lock:
-        raise UsageError(f"The child flow {flow.name!r} would wait for ever for the lock that its parent holds.")
+    if call.options.lock and run.journal.line_has_lock(call.options.lock):
+        raise UsageError(f"The child flow {flow.name!r} would wait for ever for a lock that an ancestor holds.")
     if not run.stores and (
         call.options.delay or call.options.lock or not (flow.only_step or flow.profile is Profile.EPHEMERAL)
     ):

@@ -83,7 +83,9 @@ def _contradiction(record: Record, progress: Progress, late: Entry) -> str | Non
         if progress.by_verdict and not progress.by_hand and progress.unknown == (late.attempt,):
             return "after it was decided that it had"
         return None
-    repeated = progress.effect is Effect.EXTERNAL and progress.attempts > late.attempt
+    repeated = progress.effect is Effect.EXTERNAL and (
+        progress.attempts > late.attempt or 0 < progress.credited < late.attempt
+    )
     if progress.done and not progress.succeeded and not late.undo:
         return "after the flow was told that it had failed"
     if repeated and (progress.succeeded or progress.in_flight or progress.unknown):
@@ -103,6 +105,6 @@ def _accounted_for(record: Record, progress: Progress, late: Entry) -> bool:
     """Whether the effect of this attempt is the one that the ledger already knows of."""
     if not progress.succeeded:
         return False
-    if progress.attempts == late.attempt:
+    if progress.credited == late.attempt:
         return True
     return progress.effect is Effect.IDEMPOTENT and record.undoing is None

@@ -93,6 +93,9 @@ class MemoryJournal:
     def release(self, rest: Rest) -> None:
         self.rest = rest
 
+    def line_has_lock(self, lock: str) -> bool:
+        return False
+
     def read_inbox(self) -> list[Message]:
         return []
 

@@ -63,7 +63,8 @@ def _is_time(run: Run, record: Record, progress: Progress, moment: datetime) -> 
     now = run.journal.now()
     if now >= moment:
         return True
-    reason = f"Waiting to retry {record.name(progress.undo)!r} after {run.describe(progress.error)}"
+    after = f" after {run.describe(progress.error)}" if progress.error else "."
+    reason = f"Waiting to retry {record.name(progress.undo)!r}{after}"
     park = run.park(reason, moment, interruptible=not (progress.undo or progress.unknown))
     if run.stores and (moment - now).total_seconds() > 0.1:
         raise park
@@ -92,9 +93,9 @@ def _settle(run: Run, record: Record, progress: Progress, step: Step[..., Any]) 
     elif not progress.undo and record.call.type is CallType.OPERATION:
         run.log(Entry(Kind.FAILED, *where))  # its undo has been owed since it began
     elif run.stores:
-        raise Stop(State.INDETERMINATE, doubt_message(run, record, progress))
+        raise Stop(State.INDETERMINATE, doubt_message(run, record, progress, step))
     else:
-        run.warn(doubt_message(run, record, progress), step.name, progress.attempts)
+        run.warn(doubt_message(run, record, progress, step), step.name, progress.attempts)
         run.log(Entry(Kind.FAILED, *where))
         if not progress.undo:
             run.log(Entry(Kind.UNWINDING, error=progress.error))
@@ -129,15 +130,19 @@ def _ask(run: Run, record: Record, progress: Progress, step: Step[..., Any]) -> 
     return Entry(Kind.UNANSWERED, *where, MOST_ASKS, note=note)
 
 
-def doubt_message(run: Run, record: Record, progress: Progress) -> str:
+def doubt_message(run: Run, record: Record, progress: Progress, step: Step[..., Any] | None) -> str:
     name, error = record.name(progress.undo), progress.error
     what = f"The undo {name!r}" if progress.undo else f"Step {name!r}"
-    message = (
-        f"{what} may or may not have happened ({run.describe(error).rstrip('.')}). Ask its provider, then resolve it."
-    )
-    if error and progress.last_unknown and not error.is_a(StepLost):
-        message += (
-            f" If {error.type} always means that nothing happened, add it to the step's fails_on=; "
+    cause = run.describe(error).rstrip(".")
+    sentences = [f"{what} may or may not have happened ({cause}). Ask its provider, then resolve it."]
+    if asked := progress.no_answer:
+        why = f"It raised {run.describe(asked.error)}" if asked.error else asked.note
+        sentences += ["Its reconcile function gave no answer.", why]
+    elif error and progress.last_unknown and not error.is_a(StepLost):
+        sentences.append(
+            f"If {error.type} always means that nothing happened, add it to the step's fails_on=; "
             "to have the provider asked automatically, give the step reconcile=."
         )
-    return message
+    if step and step.compensate_in_doubt and not progress.undo:
+        sentences.append("compensate_in_doubt=True needs an undo: give the step compensate_with=.")
+    return " ".join(sentences).strip()

@@ -11,7 +11,6 @@ from msgspec import Raw
 
 from flowx_django.codec.failures import Failure
 from flowx_django.context import frame, is_interruption
-from flowx_django.definitions import registry
 from flowx_django.definitions.calls import Call, Definition, Undo
 from flowx_django.definitions.flows import Flow
 from flowx_django.definitions.steps import Step
@@ -71,7 +70,7 @@ class Replay:
             frame.reset(token)
         if self.halt is not None:
             raise self.halt
-        if raised is not None and is_interruption(raised):
+        if raised is not None and self._interrupts(raised):
             raise raised
         if self.position < run.ledger.length:
             instead = f"raises {run.describe(self._failure(raised))}" if raised else "returns"
@@ -192,7 +191,7 @@ class Replay:
 
     def leave_scope(self, scope: int, error: BaseException | None) -> None:
         self.scopes.remove(scope)
-        if error is not None and (not isinstance(error, Exception | Cancelled) or is_interruption(error)):
+        if error is not None and (not isinstance(error, Exception | Cancelled) or self._interrupts(error)):
             self._halt(error)  # the process is going down, which is no reason to undo anything
         cause = (
             self._failure(error or StepFailed("The saga's block was left without complete()."))
@@ -219,8 +218,6 @@ class Replay:
         run, signature = self.run, target.signature
         if len(call.arguments) < len(signature.parameters):
             signature.require(call.arguments)
-        if type is not CallType.FLOW:
-            registry.require_current(target)
         # A branch keeps its own undo, in its own journal.
         undo = undo or (None if type is CallType.BRANCH else target.compensate_with)
         return CallSpec(
@@ -229,10 +226,14 @@ class Replay:
             run.payloads.pack_arguments(signature, call.arguments),
             self.scopes[-1] if scope is None else scope,
             target.effect if type is _STEP else None,
-            undo_spec(run, undo, call) if undo is not None and self.position >= run.ledger.length else None,
+            undo_spec(run, undo, call) if undo is not None and (type is not _STEP or self._is_new()) else None,
             label,
             target.sensitive,
         )
+
+    def _interrupts(self, error: BaseException) -> bool:
+        """Now, that is. One that a step once failed with is only that step's failure."""
+        return is_interruption(error) and not (self._raised and self._raised[0] is error)
 
     def _is_new(self) -> bool:
         return self.halt is None and self.position >= self.run.ledger.length

@@ -90,7 +90,7 @@ def _perform_by_name(run: Run, record: Record, undo: bool) -> None:
     if progress.in_flight:
         count_as_lost(run, record, progress, None)
     if progress.in_doubt:
-        raise Stop(State.INDETERMINATE, doubt_message(run, record, progress))
+        raise Stop(State.INDETERMINATE, doubt_message(run, record, progress, None))
     error = UnknownFlow(
         f"No step is named {name!r} any more. Restore it, or list the name in a step's aliases=, then retry."
     )

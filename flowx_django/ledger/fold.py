@@ -147,6 +147,7 @@ class Ledger:
         progress.in_flight = False
         progress.value = entry.value
         progress.unstorable = entry.error
+        progress.credited = progress.attempts if entry.verdict else entry.attempt
         self.crashes = 0
         if entry.verdict:
             progress.by_verdict = True
@@ -202,7 +203,7 @@ class Ledger:
 
     def _unanswered(self, entry: Entry) -> None:
         _, progress = self._about(entry)
-        progress.unanswered = entry.attempt
+        progress.unanswered, progress.no_answer = entry.attempt, entry
         progress.retry_at = entry.until
 
     def _not_happened(self, entry: Entry) -> None:

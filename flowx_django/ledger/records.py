@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Raw
 
 from flowx_django.codec.failures import Failure
-from flowx_django.ledger.entries import NOTHING, CallSpec, CallType
+from flowx_django.ledger.entries import NOTHING, CallSpec, CallType, Entry
 from flowx_django.states import OUTSIDE, Effect, State
 
 
@@ -26,10 +26,12 @@ class Progress:
     error: Failure | None = None
 
     unanswered = 0  # times that `reconcile` couldn't tell
+    no_answer: Entry | None = None  # the latest of those
     ruled_out = 0  # times that it said "not happened"
 
     done = False
     succeeded = False
+    credited = 0  # the attempt that the success is put down to
     by_verdict = False
     by_hand = False
     interrupted = False

@@ -79,7 +79,8 @@ def _outcome(ledger: Ledger, index: int, record: Record) -> Outcome:
     undone = undoing is not None and undoing.succeeded
     # An operation is compensated whether or not it took effect, so that is never a question.
     forward_in_doubt = record.forward.in_doubt and not undone and record.call.type is not CallType.OPERATION
-    in_doubt = forward_in_doubt or (undoing is not None and undoing.in_doubt)
+    cut_off = ledger.terminated and (record.forward.may_be_acting or bool(undoing and undoing.may_be_acting))
+    in_doubt = cut_off or forward_in_doubt or (undoing is not None and undoing.in_doubt)
     failure = undoing.error.message or undoing.error.type if undoing and undoing.error and not undone else None
     return Outcome(
         invocation_index=index,

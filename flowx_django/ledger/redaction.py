@@ -46,7 +46,7 @@ class Redactor:
     def names_holding_secrets(self, arguments: Mapping[str, Raw]) -> list[str]:
         """Arguments that a child couldn't know to hide: they are, or quote, a secret of this instance."""
         texts = {name: values.readable(raw) for name, raw in arguments.items()} if self._secrets else {}
-        return [name for name, data in texts.items() if type(data) in (str, int) and self._hide(data) != data]
+        return [name for name, data in texts.items() if self._hide(data) != data]
 
     def hides_result(self, record: Record) -> bool:
         return "result" in record.call.sensitive or bool(_SECRET_NAME.search(record.call.name))

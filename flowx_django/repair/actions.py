@@ -20,7 +20,7 @@ from flowx_django.ledger.entries import NOTHING
 from flowx_django.models import FlowInstance
 from flowx_django.repair.rules import Question, Subject, available, question
 from flowx_django.states import ENDED, CommitDisposition, State
-from flowx_django.store import claims
+from flowx_django.store import claims, family
 from flowx_django.store.database import Database, is_contention
 from flowx_django.store.lease import UNREADABLE
 from flowx_django.store.releases import Rest
@@ -139,6 +139,7 @@ def terminate(instance: FlowInstance, *, by: object, reason: str, seen: str | No
         for dispute in list(repair.run.ledger.disputes.values()):
             repair.run.log_for_ancestors(repair.entry(Kind.DISPUTE_SETTLED, name=dispute.name, child=dispute.child))
         repair.log(Kind.TERMINATED, error=Failure.of(Cancelled(f"Terminated by {repair.by}: {repair.reason}")))
+        family.call_off_unwinds(Database(), instance.id.hex)
         repair.pass_on(terminate, *(set(State) - ENDED))
 
 
@@ -165,7 +166,9 @@ def _repairing(action: str, instance: FlowInstance, by: object, reason: str, see
         with transaction.atomic(db.alias):
             run = _seize(db, action, instance, seen or instance.revision)
             yield _Repair(instance, run, who, why)
-            release(run, _rest_after(action, instance, run))
+            rest = _rest_after(action, instance, run)
+            rest.due_now = rest.due_now or run.journal.news  # a late result may be waiting to be read
+            release(run, rest)
     except (DatabaseError, LeaseLost) as error:
         if isinstance(error, DatabaseError) and not is_contention(error):
             raise

@@ -90,4 +90,4 @@ def _is_hung(instance: FlowInstance) -> bool:
 
 def _is_command(instance: FlowInstance) -> bool:
     """Only its commit facts may decide whether a command is undone."""
-    return instance.flow_name.startswith(registry.COMMAND_PREFIX)
+    return str(instance.flow_name).startswith(registry.COMMAND_PREFIX)

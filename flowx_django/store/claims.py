@@ -17,7 +17,11 @@ from flowx_django.store.lease import LOCK_SECONDS, Lease
 
 _HOST = socket.gethostname()[:200]
 NO_CODE = "Waiting for a worker that has"
-_HAS_MAIL = "EXISTS (SELECT 1 FROM flowx_inbox WHERE instance_id = flowx_instance.id AND NOT consumed)"
+# The subqueries see the statement's snapshot. If the row has been woken since, there is mail that they can't see.
+_HAS_MAIL = (
+    "(EXISTS (SELECT 1 FROM flowx_inbox WHERE instance_id = flowx_instance.id AND NOT consumed) "
+    "OR wakes <> (SELECT seen.wakes FROM flowx_instance AS seen WHERE seen.id = flowx_instance.id))"
+)
 
 
 def _new_holder() -> tuple[str, str]:

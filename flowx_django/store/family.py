@@ -17,6 +17,7 @@ from flowx_django.store.instances import CHUNK, Row
 # Whether a child's end starts the sibling whose turn is next.
 RELAY_ALWAYS = "always"
 RELAY_ON_SUCCESS = "on_success"
+_UNWIND_KEY = "unwind"
 
 
 class Child(NamedTuple):
@@ -58,10 +59,35 @@ def unwind_statements(db: Database, parent_id: str, child_ids: Sequence[str], ca
         ids = child_ids[start : start + CHUNK]
         where = f"id IN ({marks(ids)})"
         statements += [
-            inbox.entry_statement(db, where, ids, Entry(Kind.UNWINDING, error=cause), "unwind"),
+            inbox.entry_statement(db, where, ids, Entry(Kind.UNWINDING, error=cause), _UNWIND_KEY),
             (f"UPDATE flowx_instance SET awaited = TRUE, turn = -position WHERE {where}", ids),
         ]
     return [*statements, _next_turn(db, parent_id)]
+
+
+def call_off_unwinds(db: Database, parent_id: str) -> None:
+    """Finished children that were asked to unwind, and haven't begun to, no longer will."""
+    queued = "parent_id = %s AND awaited AND state = 'completed'"
+    children = f"SELECT id FROM flowx_instance WHERE {queued}"
+    db.run(
+        [
+            (
+                f"DELETE FROM flowx_inbox WHERE kind = 'entry' AND key = %s AND instance_id IN ({children})",
+                [_UNWIND_KEY, parent_id],
+            ),
+            (f"UPDATE flowx_instance SET awaited = FALSE, turn = NULL WHERE {queued}", [parent_id]),
+        ]
+    )
+
+
+def line_has_lock(db: Database, instance_id: str, lock: str) -> bool:
+    """Whether this instance, or an ancestor, has that lock."""
+    sql = (
+        "WITH RECURSIVE line (parent_id, lock) AS (SELECT parent_id, lock FROM flowx_instance WHERE id = %s UNION ALL "
+        "SELECT up.parent_id, up.lock FROM flowx_instance AS up, line WHERE up.id = line.parent_id) "
+        "SELECT 1 FROM line WHERE lock = %s"
+    )
+    return bool(db.query(sql, [instance_id, lock]))
 
 
 def tell_parent_statements(db: Database, parent_id: str, entry: Entry) -> list[Statement]:
@@ -69,8 +95,11 @@ def tell_parent_statements(db: Database, parent_id: str, entry: Entry) -> list[S
 
 
 def lock_parent_statements(db: Database, parent_id: str) -> list[Statement]:
-    """Siblings end one at a time, so that the last of them sees that it is the last."""
-    return [("SELECT FROM flowx_instance WHERE id = %s FOR NO KEY UPDATE", [parent_id])] if db.postgres else []
+    """Siblings end one at a time, so that the last of them sees that it is the last.
+
+    An update, not just a lock, so that under repeatable read the later one is retried with a fresh snapshot.
+    """
+    return [("UPDATE flowx_instance SET wakes = wakes WHERE id = %s", [parent_id])] if db.postgres else []
 
 
 def relay_statements(db: Database, child: Row, state: State, unwound: bool) -> list[Statement]:

@@ -35,11 +35,14 @@ class Lease(Writer):
         self._folded = journal.Folded(Ledger(), None, 0)
 
     def load(self) -> Ledger:
-        self.sequence = self.row.sequence
-        instances.parse_arguments(self.row)
-        if self.row.sequence or self.row.claims > 1:
-            self._folded = journal.load(self.db, self.row.id)
-            self.sequence = self._folded.ledger.sequence
+        try:
+            instances.parse_arguments(self.row)
+            if self.row.sequence or self.row.claims > 1:
+                self._folded = journal.load(self.db, self.row.id)
+        except UNREADABLE:
+            self.sequence = journal.length(self.db, self.row.id)
+            raise
+        self.sequence = self._folded.ledger.sequence
         return self._folded.ledger
 
     def load_or_blank(self) -> Ledger:
@@ -48,7 +51,6 @@ class Lease(Writer):
             return self.load()
         except UNREADABLE:
             self.row.arguments = {}
-            self.sequence = journal.length(self.db, self.row.id)
             return self._folded.ledger
 
     def now(self) -> datetime:
@@ -78,6 +80,12 @@ class Lease(Writer):
         ahead = self._patiently(lambda: locks.acquire(self.db, self.row))
         self.row.holds_lock = ahead is None
         return ahead
+
+    def line_has_lock(self, lock: str) -> bool:
+        above = self.row.parent_id
+        return lock == self.row.lock or bool(
+            above and self._patiently(lambda: family.line_has_lock(self.db, above, lock))
+        )
 
     def rival(self, child: Row) -> str | None:
         """The unfinished instance that already tracks the row that this child would."""

@@ -84,8 +84,9 @@ def _beat(lease: Lease) -> None:
         else:
             pulse.failed = time.monotonic()
     except Exception as error:
-        pulse.failed = time.monotonic()
-        log_about(lease.row, logging.WARNING, f"a heartbeat failed ({type(error).__name__}), and will be tried again.")
+        first, pulse.failed = pulse.failed < pulse.renewed, time.monotonic()
+        level = logging.WARNING if first else logging.DEBUG
+        log_about(lease.row, level, f"a heartbeat failed ({type(error).__name__}), and will be tried again.")
 
 
 heartbeat = Heartbeat()

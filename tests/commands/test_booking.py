@@ -3,7 +3,6 @@
 import itertools
 import os
 import signal
-from datetime import timedelta
 
 import pytest
 from django.db import connection
@@ -13,7 +12,6 @@ from example_project import settings as example_settings
 from example_project.booking.commands import BookSeat
 from example_project.booking.models import Booking
 from example_project.providers import ledger
-from flowx_django import clock
 from flowx_django.codec.values import readable
 from flowx_django.commands import run_command, running
 from flowx_django.commands.views import CommandView
@@ -28,9 +26,8 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 @pytest.fixture(autouse=True)
-def _box_office(_services, settings, monkeypatch):
+def _box_office(_services, settings):
     settings.FLOWX = example_settings.FLOWX
-    monkeypatch.setattr(clock, "offset", timedelta())
 
 
 def standing(instance):

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 from asgiref.sync import async_to_sync
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import connection, transaction
 
 from flowx_django import InvalidArguments, UsageError
@@ -185,8 +185,12 @@ def test_the_check_finds_a_bare_list(handle, codes):
         assert [message.id for message in messages_for([cls])] == codes
 
 
-def test_well_formed_commands_pass_the_check():
-    assert [message for message in check_commands() if message.is_serious()] == []
+def test_the_check_finds_every_declared_class_and_passes_the_well_formed():
+    with defined(type("Odd", (CommandOperation,), {"__module__": __name__})):
+        messages = [message for message in check_commands() if message.is_serious()]
+    assert [
+        message.id for message in messages if "tests.commands" in message.obj or "tests/commands" in message.obj
+    ] == ["flowx.E2016"]
 
 
 @pytest.mark.parametrize(
@@ -194,6 +198,7 @@ def test_well_formed_commands_pass_the_check():
     [
         ((Op("a"), [Op("b")]), "E2017"),
         ((Op("a"), {"hidden": [Write(print)]}), "E2017"),
+        ((Op("a"), Later), "E2017"),
         ((Op("a"), 1, 2), "more than one response"),
         ((Op("a"), ValidationError("Sold out.")), "Sold out."),
         ((Op("a"), Op(object())), "can't be stored"),
@@ -247,3 +252,27 @@ def test_a_nested_command_rejects_the_batch_even_if_ignored(log):
     HOOKS["do a"] = lambda token: run(Op("inner"))
     result = run(ops("ab"))
     assert (result.is_success, log) == (False, ["do a", "undo a"])
+
+
+def falls_off_the_end(self, user):  # noqa: RET503
+    if user:
+        return True
+
+
+def only_refuses(self, user):
+    if user:
+        raise PermissionDenied
+
+
+@pytest.mark.parametrize(
+    ("authorize", "allowed"),
+    [
+        (falls_off_the_end, False),
+        (only_refuses, True),
+        (lambda self, user: PermissionDenied(), False),
+        (lambda self, user: "not allowed", False),
+    ],
+)
+def test_authorize_fails_closed(authorize, allowed, monkeypatch):
+    monkeypatch.setattr(Returns, "authorize", authorize, raising=False)
+    assert bool(run(Op("a"))) is allowed

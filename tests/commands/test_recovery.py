@@ -1,11 +1,14 @@
+import contextvars
+
 import pytest
 from django.db import transaction
 
 from flowx_django import Happened, NotHappened, RetryLater, repair
 from flowx_django.commands import CancellationToken, CommandOperationFailure, Save, Write
+from flowx_django.ledger import Ledger
 from flowx_django.models import FlowInstance
 from tests.commands.parts import HOOKS, Final, Op, Participant, Returns, ReturnsInMemory, Scope, ops, raises, run
-from tests.engine.driving import OPERATOR, drain
+from tests.engine.driving import OPERATOR, drain, take_over
 from tests.testapp.models import Ticket
 
 both = pytest.mark.parametrize("command", [Returns, ReturnsInMemory])
@@ -177,3 +180,34 @@ def test_only_a_journaled_command_is_compensated_after_its_process_dies(command,
         run(ops("abc"), command=command)
     drain()
     assert (log[2:], seen) == ((["undo b", "undo a"], ["interruption"]) if command is Returns else ([], []))
+
+
+def test_an_operation_that_lands_after_its_compensation_is_compensated_again(log):
+    HOOKS["do a"] = lambda token: contextvars.Context().run(take_over)
+    assert not run(Op("a"))
+    instance = FlowInstance.objects.get()
+    assert (drain(instance), log) == ("indeterminate", ["do a", "undo a"])
+    repair.resolve(instance, Happened(), **OPERATOR)
+    assert (drain(instance), log[2:]) == ("compensated", ["undo a"])
+
+
+class BrokenTenant:
+    def capture(self):
+        return "gone"
+
+    def restore(self, value):
+        raise LookupError(value)
+
+
+def test_a_command_that_is_blocked_is_not_a_success(settings, log):
+    settings.FLOWX = {**settings.FLOWX, "CONTEXT": [f"{__name__}.BrokenTenant"]}
+    assert (run("ok", Op("a")).is_success, log) == (False, [])
+
+
+def test_an_interruption_just_after_the_commit_compensates_nothing(log, monkeypatch):
+    def interrupt_next_entry():
+        monkeypatch.setattr(Ledger, "apply", lambda *args: monkeypatch.undo() or raises(MemoryError())())
+
+    with pytest.raises(MemoryError):
+        run(Op("a"), Write(interrupt_next_entry))
+    assert (drain(FlowInstance.objects.get()), log) == ("completed", ["do a"])

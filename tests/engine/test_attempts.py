@@ -1,3 +1,6 @@
+import asyncio
+import contextlib
+
 import pytest
 from django.db import IntegrityError, transaction
 
@@ -10,9 +13,11 @@ from flowx_django import (
     StepFailed,
     current_step,
     flow,
+    gather,
     repair,
     step,
 )
+from flowx_django.ledger import Ledger
 from flowx_django.models import FlowInstance
 from tests.engine.driving import OPERATOR, drain, raising, settle, undoable
 from tests.testapp.models import Ticket
@@ -272,3 +277,99 @@ def test_secrets_reach_the_steps_but_no_reason_or_log(calls, caplog):
     assert "4242" * 4 not in shown
     assert "tok_live" not in shown
     assert instance.children.get().failure.message == "4242424242424242 and tok_live_12345 were refused"
+
+
+def test_a_crash_that_repeats_after_a_result_is_bounded(calls):
+    reserve = undoable("reserve", calls)
+
+    @flow
+    def saga():
+        reserve()
+        raise MemoryError
+
+    instance = saga.start()
+    for _ in range(12):
+        with contextlib.suppress(MemoryError):
+            drain()
+    assert (drain(instance), calls) == ("blocked", ["reserve"])
+
+
+def test_a_step_that_keeps_being_interrupted_fails_like_any_other(calls):
+    assert settle(after_reserving(calls, raising(MemoryError(), effect="database")).start()) == "compensated"
+
+
+def test_an_interruption_just_after_a_database_steps_commit_does_not_repeat_it(monkeypatch):
+    @step(effect="database")
+    def write():
+        Ticket.objects.create()
+        monkeypatch.setattr(Ledger, "apply", lambda *args: monkeypatch.undo() or interrupt())
+
+    interrupt = raising(MemoryError()).function
+    instance = flow("saga")(lambda: write()).start()
+    with pytest.raises(MemoryError):
+        drain()
+    assert (settle(instance), Ticket.objects.count()) == ("completed", 1)
+
+
+def test_variadic_undos_and_reconciles_get_the_arguments_by_name(calls):
+    refund = step(lambda **given: calls.append(given), name="refund")
+
+    @step(compensate_with=refund, compensate_in_doubt=True, reconcile=lambda **given: calls.append(given))
+    def charge(amount, currency="EUR", **options):
+        raise TimeoutError
+
+    flow("saga")(lambda: charge(40, capture=True)).run()
+    assert calls == [{"amount": 40, "currency": "EUR", "capture": True}] * 2
+
+
+def test_a_secret_stays_hidden_in_a_childs_list():
+    @step
+    def send(items):
+        raise StepFailed(f"bad {items}")
+
+    flow("saga")(lambda password: gather(send.bind([password]))).run("hunter2hunter2")
+    assert "hunter2" not in str(list(FlowInstance.objects.values_list("reason")))
+
+
+@pytest.mark.parametrize(
+    ("later", "seconds"),
+    [({"after": "30"}, 30), ({"after": None}, 1), ({"after": "Wed, 21 Oct 2015 07:28:00 GMT"}, 1), ({"after": 30}, 30)],
+)
+def test_retry_later_takes_a_header_as_it_came(later, seconds):
+    assert RetryLater(**later).after.total_seconds() == seconds
+
+
+def test_a_doubt_says_why_its_remedies_did_not_work(calls):
+    instance = after_reserving(calls, timing_out(calls, reconcile=lambda: True, compensate_in_doubt=True)).run()
+    assert all(words in instance.reason for words in ("It returned bool", "compensate_with="))
+
+
+def test_a_deadline_waits_for_a_doubt_to_be_settled(calls):
+    @step(effect="idempotent", retry=RetryPolicy(2, delay=100))
+    def charge():
+        calls.append("charge")
+        1 / (current_step().attempt - 1)
+
+    reserve = undoable("reserve", calls)
+    instance = flow("saga", deadline=10)(lambda: [reserve(), charge(), reserve(2)]).run()
+    instance.signal("noise")
+    assert (drain(instance, after=20), calls) == ("waiting", ["reserve", "charge"])
+    assert (settle(instance), calls[2:]) == ("cancelled", ["charge", "undo reserve"])
+
+
+def test_an_async_step_is_awaited_even_behind_a_decorator_and_may_be_cancelled():
+    async def fetch(cancelled):
+        if cancelled:
+            raise asyncio.CancelledError
+        return "fetched"
+
+    wrapped = step(lambda cancelled: fetch(cancelled), name="fetch", effect="read_only")
+    saga = flow("saga")(lambda cancelled: wrapped(cancelled))
+    assert (saga.run(False).result(), saga.run(True).state) == ("fetched", "failed")
+
+
+def test_a_step_whose_undo_is_bypassed_is_logged(calls, caplog):
+    inner = undoable("inner", calls)
+    outer = step(lambda: inner(), name="outer")
+    flow("saga")(lambda: outer()).run()
+    assert "'outer' calls step 'inner'" in caplog.text

@@ -120,3 +120,9 @@ def test_an_undo_that_lands_after_it_was_done_by_hand_is_disputed():
     charge, fail = step(lambda: None, name="charge", compensate_with=refund), raising(StepFailed())
     instance = flow("saga")(lambda: [charge(), fail()]).start()
     assert (drain(instance), "twice" in instance.reason) == ("indeterminate", True)
+
+
+def test_terminating_during_a_step_is_reported_as_a_doubt():
+    charge = step(lambda: repair.terminate(FlowInstance.objects.get(), **OPERATOR), name="charge")
+    instance = flow("saga")(lambda: charge()).start()
+    assert (drain(instance), instance.recovery.status) == ("terminated", "indeterminate")

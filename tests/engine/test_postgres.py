@@ -6,12 +6,20 @@ import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from flowx_django import StepTimeout, flow, step, wait_for
+from flowx_django import RepairRefused, StepTimeout, flow, gather, repair, step, wait_for
 from flowx_django.models import FlowInstance
-from tests.engine.driving import drain, settle, undoable
+from flowx_django.store import claims
+from flowx_django.store.database import Database
+from flowx_django.worker.execution import execute as run_claimed
+from tests.engine.driving import OPERATOR, drain, settle, undoable
+from tests.support.waiting import wait_until
 from tests.testapp.models import Ticket
 
 pytestmark = [pytest.mark.postgres, pytest.mark.django_db(transaction=True)]
+WAITING_HERE = (
+    "SELECT pid FROM pg_locks WHERE NOT granted AND pid IN "
+    "(SELECT pid FROM pg_locks WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()))"
+)
 
 
 def execute(sql):
@@ -114,3 +122,56 @@ def test_a_callers_open_transaction_holds_nothing_after_a_signal():
         assert "'two'" in FlowInstance.objects.get().reason
     drain(instance)
     assert "'three'" in instance.reason
+
+
+def test_a_signal_that_commits_during_the_claim_is_read(monkeypatch):
+    instance = flow("saga")(lambda: wait_for("go").name).start()
+    due = claims._due
+    # The claim takes its snapshot, then waits for this session before it locks the row.
+    monkeypatch.setattr(claims, "_due", lambda db: f"{due(db)} AND (SELECT pg_advisory_xact_lock(1)) IS NOT NULL")
+    execute("SELECT pg_advisory_lock(1)")
+    worker = threading.Thread(target=lambda: (run_claimed(claims.claim(Database(), "")), connection.close()))
+    worker.start()
+    wait_until(lambda: execute("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"))
+    instance.signal("go")
+    execute("SELECT pg_advisory_unlock(1)")
+    worker.join()
+    assert instance.result() == "go"
+
+
+def test_siblings_that_end_together_wake_their_parent_under_repeatable_read(calls):
+    a = undoable("a", calls)
+    instance = flow("saga")(lambda: gather(a.bind(0), a.bind(1))).start()
+    run_claimed(claims.claim(Database(), ""))
+
+    def run_a_sibling():
+        execute("SET default_transaction_isolation = 'repeatable read'")
+        run_claimed(claims.claim(Database(), ""))
+        connection.close()
+
+    with transaction.atomic():
+        FlowInstance.objects.select_for_update().get(pk=instance.pk)
+        workers = []
+        for count in (1, 2):
+            workers.append(threading.Thread(target=run_a_sibling))
+            workers[-1].start()
+            wait_until(lambda: len(execute(WAITING_HERE)) == count)  # noqa: B023
+    for worker in workers:
+        worker.join()
+    assert drain(instance) == "completed"
+
+
+def test_a_repair_gives_way_to_a_transaction_that_holds_the_journal():
+    instance = flow("saga")(lambda: wait_for("go")).run()
+
+    def pause():
+        with pytest.raises(RepairRefused, match="right now"):
+            repair.pause(instance, **OPERATOR)
+        refused.append(True)
+
+    refused = []
+    with transaction.atomic():
+        instance.entries.create(sequence=instance.sequence + 1, created_at=instance.created_at)
+        in_another_thread(pause)
+        transaction.set_rollback(True)
+    assert (refused, drain(instance)) == ([True], "waiting")

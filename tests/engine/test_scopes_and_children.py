@@ -6,6 +6,7 @@ from flowx_django import (
     Cancelled,
     FlowCancelled,
     FlowFailed,
+    RetryLater,
     StepFailed,
     begin_saga,
     flow,
@@ -247,3 +248,32 @@ def test_a_cancel_reaches_running_children_before_the_parent_hears_of_it(calls, 
     instance.cancel()
     assert drain(instance) == "cancelled"
     assert calls == ["a 0", "a 1", "undo a 1", "a handler", "undo a handler", "undo a 0"]
+
+
+def test_terminate_calls_off_the_rest_of_a_gathers_unwind(calls, fail):
+    @step(effect="idempotent")
+    def refund(n):
+        calls.append(n)
+        raise RetryLater(after=60)
+
+    charge = step(lambda n: n, name="charge", compensate_with=refund)
+    instance = flow("saga")(lambda: [gather(*map(charge.bind, range(3))), fail()]).run()
+    repair.terminate(instance, **OPERATOR)
+    assert (drain(instance, after=100), calls) == ("terminated", [2])
+
+
+def test_a_descendant_is_refused_the_lock_that_its_ancestor_holds():
+    grandchild = flow("grandchild")(lambda: 1)
+    child = flow("child")(lambda: grandchild.options(lock="account")())
+    instance = flow("saga")(lambda: child()).options(lock="account").run()
+    assert (instance.state, "ancestor" in instance.reason) == ("failed", True)
+
+
+def test_a_gather_that_was_blocked_midway_keeps_every_undo(calls, fail, settings):
+    undo = step(lambda n: calls.append(n), name="undo")
+    child = flow("child", compensate_with=undo)(lambda n: n)
+    settings.FLOWX = {"MAX_JOURNAL_ENTRIES": 2}
+    instance = flow("saga")(lambda: [gather(*map(child.bind, range(4))), fail()]).run()
+    settings.FLOWX = {}
+    repair.retry(instance, **OPERATOR)
+    assert (drain(instance), calls) == ("compensated", [3, 2, 1, 0])

@@ -202,3 +202,28 @@ def test_a_wake_up_costs_the_same_queries_however_long_the_journal(calls):
         counts.append(len(queries))
         assert instance.entries.count() == 3 * length + 3
     assert counts[0] == counts[1]
+
+
+def test_two_closures_of_one_factory_are_two_definitions():
+    def define(region):
+        return step(lambda: region, name="refund")
+
+    define("eu")
+    with pytest.raises(DefinitionError, match="set name="):
+        define("us")
+
+
+def test_a_method_is_still_a_method():
+    class Gateway:
+        @step
+        def echo(self, value):
+            return value
+
+    assert Gateway().echo(1) == 1
+
+
+def test_a_key_covers_variadic_arguments():
+    saga = flow("saga")(lambda *items: items).options(key="a")
+    saga.start()
+    with pytest.raises(KeyConflict, match="'items'"):
+        saga.start(1)

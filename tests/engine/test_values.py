@@ -3,6 +3,7 @@ import enum
 from collections import OrderedDict
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import uuid4
 from zoneinfo import ZoneInfo
@@ -171,18 +172,21 @@ def test_an_exception_is_the_same_on_the_first_run_and_on_replay(calls):
         try:
             charge()
         except Declined as error:
-            calls.append((str(error), vars(error)))
+            calls.append((str(error), error.code, error.amount))
+            with pytest.raises(ValueError, match=r"Declined\.socket, from step 'fail', was a object"):
+                error.socket.close()
         sleep(1)
 
     assert drain(saga.run(), after=2) == "completed"
-    assert calls == [("declined with 51", {"code": 51, "amount": Decimal(4)})] * 2
+    assert calls == [("declined with 51", 51, Decimal(4))] * 2
 
 
 @pytest.mark.parametrize(
     "error",
     [
         ValidationError({"seat": ["taken"]}),
-        FileNotFoundError(2, "gone"),
+        FileNotFoundError(2, "gone", "a.txt"),
+        ExceptionGroup("several", [KeyError(1)]),
         KeyError("k"),
         UnicodeDecodeError("ascii", b"\xff", 0, 1, "no"),
     ],
@@ -196,3 +200,25 @@ def test_well_known_exceptions_are_rebuilt(error):
 def test_an_error_that_the_database_could_not_store_is_still_journaled():
     fail = raising(ValueError("nul\0 and \ud800"), effect="read_only")
     assert flow("saga")(lambda: fail()).run().state == "failed"
+
+
+@dataclasses.dataclass
+class Unresolvable:
+    ticket: "OnlyForTypeCheckers"  # noqa: F821
+
+
+def test_an_error_while_storing_a_result_is_not_taken_for_the_steps():
+    @step
+    def make() -> Unresolvable:
+        return Unresolvable(1)
+
+    assert flow("saga")(lambda: make()).run().state == "blocked"
+
+
+def make_pair(left: int, right: int) -> "Pair":
+    return Pair(left, Decimal(right))
+
+
+def test_a_partial_keeps_its_annotations():
+    make = step(partial(make_pair, 1), name="make")
+    assert flow("saga")(lambda: make(2).right).run().result() == 2

@@ -18,6 +18,7 @@ from flowx_django import (
     wait_for,
 )
 from flowx_django.models import FlowInstance
+from flowx_django.store.lease import Lease
 from tests.engine.driving import drain, undoable
 
 
@@ -87,9 +88,45 @@ def test_the_scan_delivers_a_signal_whose_sender_died_after_its_commit():
     assert drain(instance) == "completed"
 
 
-def test_a_signal_that_lands_while_the_instance_is_parking_is_not_lost():
-    send = step(lambda: FlowInstance.objects.get().signal("go"), name="send")
-    assert flow("saga")(lambda: [send(), wait_for("go").name][1]).run().result() == "go"
+@pytest.mark.parametrize(
+    ("wake", "state"),
+    [(lambda it: it.signal("go"), "completed"), (lambda it: it.cancel(), "cancelled")],
+)
+def test_a_wake_up_that_lands_while_the_instance_is_parking_is_not_lost(wake, state, monkeypatch):
+    def wake_then_release(lease, rest):
+        monkeypatch.undo()
+        wake(instance)
+        lease.release(rest)
+
+    instance = flow("saga")(lambda: wait_for("go").name).start()
+    monkeypatch.setattr(Lease, "release", wake_then_release)
+    assert drain(instance) == state
+
+
+def test_a_child_that_ends_while_its_parent_is_parking_wakes_it(monkeypatch):
+    def end_child_then_release(lease, rest):
+        monkeypatch.undo()
+        instance.children.get().signal("go")
+        drain()
+        lease.release(rest)
+
+    child = flow("child")(lambda: wait_for("go").name)
+    instance = flow("saga")(lambda: child()).run()
+    instance.signal("noise")
+    monkeypatch.setattr(Lease, "release", end_child_then_release)
+    assert drain(instance) == "completed"
+
+
+def test_a_second_cancel_during_the_refund_changes_nothing(calls):
+    @step
+    def refund():
+        calls.append("refund")
+        FlowInstance.objects.get().cancel()
+
+    a, charge = undoable("a", calls), step(lambda: None, name="charge", compensate_with=refund)
+    instance = flow("saga")(lambda: [a(), charge(), wait_for("never")]).run()
+    instance.cancel()
+    assert (drain(instance), calls) == ("cancelled", ["a", "refund", "undo a"])
 
 
 @pytest.mark.parametrize("effect", ["external", "database"])
@@ -171,7 +208,7 @@ def test_a_lock_is_held_through_waits_and_the_unwind_in_start_order(calls):
             scope.complete()
 
     first, second, third, fourth = (saga.options(lock="account:9").start(n) for n in range(4))
-    saga.options(lock="account:10").start("free")
+    saga.options(lock="account:10").options(key="free").start("free")
     assert (drain(third), calls) == ("pending", ["a 0", "a free"])
     assert (third.held_by(), str(first.id) in third.reason) == (first, True)
     second.cancel()
