@@ -32,7 +32,8 @@ from flowx_django.engine.unwind import close_open_calls, unwind
 from flowx_django.exceptions import FlowError, StepLost
 from flowx_django.ledger import CallSpec, CallType, Entry, Kind, Record, UndoSpec
 from flowx_django.states import UNSURE, CommitDisposition, State
-from flowx_django.store.database import Database, is_disconnect
+from flowx_django.store.database import Database
+from flowx_django.store.errors import is_disconnect
 from flowx_django.store.journal import Line
 from flowx_django.store.writer import LeaseLost
 

@@ -14,7 +14,7 @@ from flowx_django.engine.run import Run
 from flowx_django.exceptions import Cancelled, RetryLater, StepTimeout, UnreadableValue, UnstorableValue
 from flowx_django.ledger import Entry, Kind, Progress, Record
 from flowx_django.states import OUTSIDE, Effect
-from flowx_django.store.database import is_contention, is_disconnect, is_statement_timeout
+from flowx_django.store.errors import is_contention, is_disconnect, is_statement_timeout
 from flowx_django.store.writer import LeaseLost
 
 # For steps with no `retry=`. In memory nothing can park, so nothing that the user didn't ask for waits long.

@@ -21,7 +21,8 @@ from flowx_django.models import FlowInstance
 from flowx_django.repair.rules import Question, Subject, available, question
 from flowx_django.states import ENDED, CommitDisposition, State
 from flowx_django.store import claims, family
-from flowx_django.store.database import Database, is_contention
+from flowx_django.store.database import Database
+from flowx_django.store.errors import is_contention
 from flowx_django.store.lease import UNREADABLE
 from flowx_django.store.releases import Rest
 from flowx_django.store.writer import LeaseLost

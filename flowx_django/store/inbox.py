@@ -13,7 +13,8 @@ from django.db import DatabaseError
 from flowx_django.ledger import Entry
 from flowx_django.ledger.entries import dump_entry
 from flowx_django.models import InboxMessage
-from flowx_django.store.database import Database, Statement, is_contention, marks, parse_time
+from flowx_django.store.database import Database, Statement, marks, parse_time
+from flowx_django.store.errors import is_contention
 
 BATCH = 500
 LOCK_SECONDS = 0.25

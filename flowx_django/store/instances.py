@@ -11,7 +11,8 @@ from msgspec import Raw
 from flowx_django.exceptions import DurabilityNotConfigured
 from flowx_django.models import FlowInstance
 from flowx_django.states import State
-from flowx_django.store.database import Database, Statement, is_missing_table, parse_time
+from flowx_django.store.database import Database, Statement, parse_time
+from flowx_django.store.errors import is_missing_table
 
 CHUNK = 500  # rows in one INSERT, within SQLite's limit on parameters
 RETURNING_CREATED = " RETURNING 'created', CAST(created_at AS text)"

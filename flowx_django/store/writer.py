@@ -12,16 +12,8 @@ from flowx_django.exceptions import UsageError
 from flowx_django.ledger import Entry
 from flowx_django.states import State
 from flowx_django.store import inbox, instances, journal, releases, renewals
-from flowx_django.store.database import (
-    Database,
-    Rows,
-    Statement,
-    is_contention,
-    is_disconnect,
-    is_spoilt_transaction,
-    is_users_constraint,
-    parse_time,
-)
+from flowx_django.store.database import Database, Rows, Statement, parse_time
+from flowx_django.store.errors import is_contention, is_disconnect, is_spoilt_transaction, is_users_constraint
 from flowx_django.store.instances import Row
 from flowx_django.store.journal import Line
 from flowx_django.store.releases import Rest

@@ -18,7 +18,7 @@ from flowx_django.ledger import Entry, Kind
 from flowx_django.states import State
 from flowx_django.store import renewals
 from flowx_django.store.claims import NO_CODE
-from flowx_django.store.database import is_contention, is_disconnect
+from flowx_django.store.errors import is_contention, is_disconnect
 from flowx_django.store.guard import guarding_bodies
 from flowx_django.store.lease import LOCK_SECONDS, UNREADABLE, Lease
 from flowx_django.store.releases import Rest

@@ -15,7 +15,7 @@ from flowx_django.exceptions import FlowError
 from flowx_django.management import subcommands
 from flowx_django.management.base import Subcommand
 from flowx_django.management.text import paragraph
-from flowx_django.store.database import is_missing_table
+from flowx_django.store.errors import is_missing_table
 
 
 class Command(BaseCommand):
