@@ -49,6 +49,7 @@ def run(options, cluster, database, broker):
     injecting.result()
     seconds = time.monotonic() - began
 
+    workers.kill_all()  # After a stall they may still be working, and the audit needs everything to stand still.
     connection.close()
     findings = audit(sagas[: customers.started], books)
     if customers.started < len(sagas):

@@ -54,6 +54,10 @@ class Workers:
             return next((worker for worker in self._workers if worker.pid == group), None)
         return None
 
+    def kill_all(self):
+        for worker in self._workers:
+            worker.kill()
+
     def kill_process(self, pid):
         self._signal(pid, signal.SIGKILL)
 
