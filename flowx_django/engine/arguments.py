@@ -81,7 +81,7 @@ def _result(run: Run, record: Record, undo: Signature, load_rows: bool) -> Any:
     if record.forward.value is NOTHING:
         return None  # in doubt, or an undo with no forward step
     annotation = _annotation(undo, "result", _forward_signature(record), "return")
-    return run.payloads.unpack(record.forward.value, annotation, load_rows)
+    return run.payloads.unpack(record.forward.corrected or record.forward.value, annotation, load_rows)
 
 
 def _annotation(undo: Signature, name: str, forward: Signature | None, forward_name: str) -> Any:

@@ -291,7 +291,9 @@ class Ledger:
             stray.forward.attempts, stray.forward.done, stray.forward.succeeded = 1, True, True
             stray.forward.value = entry.value or dispute.value
             self._owe_at_once(stray, entry.error)
-        elif not dispute.stray and not entry.owes:
+        elif not dispute.stray and entry.owes:
+            record.forward.corrected = dispute.value
+        elif not dispute.stray:
             record.incurred = False
             self._discharge(record)
 

@@ -36,6 +36,7 @@ class Progress:
     by_hand = False
     interrupted = False
     value: Raw = NOTHING
+    corrected: Raw = NOTHING  # the true result, which its undo gets, if the body was told another
     unstorable: Failure | None = None
     signal = ""
     child: str | None = None

@@ -15,7 +15,7 @@ from flowx_django.definitions.verdicts import Happened, NotHappened
 from flowx_django.engine.advance import conclude, release
 from flowx_django.engine.run import Run
 from flowx_django.exceptions import Cancelled, InvalidArguments, RepairRefused, StepFailed, UnstorableValue
-from flowx_django.ledger import Entry, Kind, Ledger
+from flowx_django.ledger import Entry, Kind, Ledger, Record
 from flowx_django.ledger.entries import NOTHING
 from flowx_django.models import FlowInstance
 from flowx_django.repair.rules import Question, Subject, available, question
@@ -71,6 +71,8 @@ def resolve(
                 Kind.COMMIT, disposition=CommitDisposition.COMMITTED if happened else CommitDisposition.NOT_COMMITTED
             )
         elif asked.dispute:
+            if happened:
+                _refuse_while_undoing(repair.run.ledger, asked.record)
             cause = Failure.of(StepFailed(f"A late result showed an unknown effect: {repair.reason}"))
             settled = repair.entry(
                 Kind.DISPUTE_SETTLED, name=asked.dispute.name, verdict=True, owes=happened, error=cause
@@ -142,6 +144,14 @@ def terminate(instance: FlowInstance, *, by: object, reason: str, seen: str | No
         repair.log(Kind.TERMINATED, error=Failure.of(Cancelled(f"Terminated by {repair.by}: {repair.reason}")))
         family.call_off_unwinds(Database(), instance.id.hex)
         repair.pass_on(terminate, *(set(State) - ENDED))
+
+
+def _refuse_while_undoing(ledger: Ledger, record: Record) -> None:
+    """Until an undo that is a flow has ended, nobody can say whether the effect stands."""
+    undoing = [owed.undoing for owed in ledger.owed() if owed.call is record.call]
+    children = [progress.child for progress in undoing if progress and progress.child]
+    if running := FlowInstance.objects.filter(pk__in=children, ended_at=None).first():
+        raise RepairRefused(f"Its undo, {running}, is still under way. Once it has ended, see if the effect stands.")
 
 
 def _result(asked: Question, verdict: Happened) -> Any:

@@ -126,3 +126,12 @@ def test_terminating_during_a_step_is_reported_as_a_doubt():
     charge = step(lambda: repair.terminate(FlowInstance.objects.get(), **OPERATOR), name="charge")
     instance = flow("saga")(lambda: charge()).start()
     assert (drain(instance), instance.recovery.status) == ("terminated", "indeterminate")
+
+
+def test_an_undo_gets_the_true_result_when_a_person_recorded_another(calls):
+    charge = stalling(calls, meanwhile=lambda it: repair.resolve(it, Happened("typo"), **OPERATOR))
+    fail = raising(StepFailed())
+    instance = flow("saga")(lambda: [charge(), sleep(100), fail()]).start()
+    assert drain(instance) == "indeterminate"
+    repair.resolve(instance, Happened(), **OPERATOR)
+    assert (drain(instance, after=101), calls) == ("compensated", ["charge 1", "refund ch_1"])

@@ -39,7 +39,8 @@ class Line:
 
 PARIS = datetime(2026, 10, 25, 2, 30, tzinfo=ZoneInfo("Europe/Paris"), fold=1)
 PLAIN = [
-    None, True, 2**70, 1.0, 1e23, -0.0, float("inf"), "nul\0 é", b"\xff\0", Decimal("40.00"), UUID(int=7), date(2027, 1, 2),
+    None, True, 2**70, 1.0, 1e23, -0.0, float("inf"), "nul\0 é", b"\xff\0", Decimal("40.00"), UUID(int=7),
+    date(2027, 1, 2),
     PARIS, datetime(2027, 1, 2, 3, 4, 5, 6, UTC), time(1, 2, 3, 4), timedelta(days=-1, microseconds=1), (1, (2, [3])),
     {"b": 1, "a": {"$decimal": "not a tag"}}, {2: "x", (1, 2): Decimal(1)}, {"$typed": 1}, {1, 2}, mark_safe("<b>"),
     Colour.RED, Ticket.Status.DONE,
