@@ -23,7 +23,10 @@ async def _awaited(coroutine: Awaitable[Any]) -> Any:
     try:
         return await coroutine
     except asyncio.CancelledError as error:
-        # It is no Exception, so it would be taken for the death of the process.
+        task = asyncio.current_task()
+        if task and task.cancelling():
+            raise  # the caller of arun() has gone
+        # It came from something that the coroutine awaited. It must not be taken for the death of the process.
         raise RuntimeError("The coroutine was cancelled.") from error
 
 

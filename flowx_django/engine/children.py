@@ -40,7 +40,7 @@ def start(
     redactor = run.redactor if run.stores else None
     for turn, row in enumerate(rows):
         if redactor:
-            row.sensitive = "\n".join([*row.sensitive.splitlines(), *redactor.names_holding_secrets(row.arguments)])
+            row.sensitive = "\n".join([*row.sensitive.splitlines(), *redactor.marks_for_child(row.arguments)])
         if limit is not None and len(rows) > limit:
             row.relay = family.RELAY_ALWAYS if keep_going else family.RELAY_ON_SUCCESS
             if turn >= limit:

@@ -1,7 +1,9 @@
 """Hiding secrets from everything that people read. The journal itself keeps the real values."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -13,9 +15,21 @@ from flowx_django.ledger.fold import Ledger
 from flowx_django.ledger.records import Record
 
 HIDDEN = SafeExceptionReporterFilter.cleansed_substitute
-_SECRET_NAME = SafeExceptionReporterFilter.hidden_settings
 _SHORTEST_SECRET = 3
 _SHORTEST_INFIX = 8  # a shorter secret is hidden only where it stands as a word
+
+
+@lru_cache(1024)
+def _named_like_a_secret(name: str) -> bool:
+    return bool(SafeExceptionReporterFilter.hidden_settings.search(name))
+
+
+def _can_be_secret(data: object) -> bool:
+    return type(data) in (str, int) and len(str(data)) >= _SHORTEST_SECRET
+
+
+def _mark(secret: str) -> str:
+    return "#" + hashlib.blake2s(secret.encode(), digest_size=8).hexdigest()
 
 
 class Redactor:
@@ -23,13 +37,13 @@ class Redactor:
 
     def __init__(self, sensitive: Iterable[str] = ()) -> None:
         self._names = set(sensitive)
+        self._inherits = any(name.startswith("#") for name in self._names)
         self._secrets: set[str] = set()
         self._records_read = 0
 
     def learn(self, arguments: Mapping[str, Raw]) -> None:
         for name, raw in arguments.items():
-            if raw:
-                self._collect(values.readable(raw), self._is_secret(name))
+            self._learn_value(raw, self._is_secret(name))
 
     def learn_ledger(self, ledger: Ledger) -> None:
         """May be called again as the ledger grows: only what was still open is read twice."""
@@ -38,18 +52,22 @@ class Redactor:
             self._names.update(name for name in self._marks(record) if name != "result")
         for record in records:
             self.learn(record.call.args)
-            self.learn(record.call.undo.args if record.call.undo else {})
-            if record.forward.value:
-                self._collect(values.readable(record.forward.value), self.hides_result(record))
+            if record.call.undo:
+                self.learn(record.call.undo.args)
+            self._learn_value(record.forward.value, self.hides_result(record))
         self._records_read = min(ledger.open, default=len(ledger.records))
 
-    def names_holding_secrets(self, arguments: Mapping[str, Raw]) -> list[str]:
-        """Arguments that a child couldn't know to hide: they are, or quote, a secret of this instance."""
-        texts = {name: values.readable(raw) for name, raw in arguments.items()} if self._secrets else {}
-        return [name for name, data in texts.items() if self._hide(data) != data]
+    def marks_for_child(self, arguments: Mapping[str, Raw]) -> list[str]:
+        """A mark for each value in these arguments that is, or quotes, a secret. A child couldn't tell by its name."""
+        if not self._secrets:
+            return []
+        given = Redactor()
+        for raw in arguments.values():
+            given._collect(values.readable(raw), secret=True)
+        return sorted(_mark(text) for text in given._secrets if self.text(text) != text)
 
     def hides_result(self, record: Record) -> bool:
-        return "result" in record.call.sensitive or bool(_SECRET_NAME.search(record.call.name))
+        return "result" in record.call.sensitive or _named_like_a_secret(record.call.name)
 
     def arguments(self, arguments: Mapping[str, Raw]) -> dict[str, Any]:
         return {name: self.value(raw, self._is_secret(name)) for name, raw in arguments.items()}
@@ -71,7 +89,11 @@ class Redactor:
         return record.call.sensitive + (record.call.undo.sensitive if record.call.undo else ())
 
     def _is_secret(self, name: str) -> bool:
-        return name in self._names or bool(_SECRET_NAME.search(name))
+        return name in self._names or _named_like_a_secret(name)
+
+    def _learn_value(self, raw: Raw, secret: bool) -> None:
+        if raw and (secret or self._inherits or b"{" in bytes(raw)):  # only an object has names of its own
+            self._collect(values.readable(raw), secret)
 
     def _collect(self, data: Any, secret: bool) -> None:
         if isinstance(data, dict):
@@ -80,7 +102,7 @@ class Redactor:
         elif isinstance(data, list):
             for item in data:
                 self._collect(item, secret)
-        elif secret and type(data) in (str, int) and len(str(data)) >= _SHORTEST_SECRET:
+        elif (secret or (self._inherits and _mark(str(data)) in self._names)) and _can_be_secret(data):
             self._secrets.update({str(data), repr(data).strip("'\"")} - {""})
 
     def _hide(self, data: Any) -> Any:

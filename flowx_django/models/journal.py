@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 class JournalEntry(models.Model):
     """One fact about an instance. Rows are only ever appended, and the unique sequence is the fence."""
 
-    instance = models.ForeignKey("flowx_django.FlowInstance", models.CASCADE, related_name="entries", db_index=False)
+    # Each append looks its instance up, once, which costs less than a constraint's check of every row.
+    instance = models.ForeignKey(
+        "flowx_django.FlowInstance", models.CASCADE, related_name="entries", db_index=False, db_constraint=False
+    )
     sequence = models.IntegerField()
     kind = models.CharField(max_length=24)
     position = models.IntegerField(null=True)

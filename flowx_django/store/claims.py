@@ -11,7 +11,7 @@ from flowx_django.conf import config
 from flowx_django.models import QUEUES_SQL, FlowInstance
 from flowx_django.states import MOVING, State
 from flowx_django.store import instances
-from flowx_django.store.database import Database, marks, parse_time, state_list
+from flowx_django.store.database import Database, Statement, marks, parse_time, state_list
 from flowx_django.store.instances import COLUMNS, Row
 from flowx_django.store.lease import LOCK_SECONDS, Lease
 
@@ -46,6 +46,17 @@ def claim(
     tree: str | None = None,
     look_ahead: bool = False,
 ) -> Lease | None:
+    found = db.query(*claim_statement(db, queue, unknown, tree, look_ahead))
+    return lease_claimed(db, found[0]) if found else None
+
+
+def claim_statement(
+    db: Database,
+    queue: str,
+    unknown: Collection[tuple[str, int]] = (),
+    tree: str | None = None,
+    look_ahead: bool = False,
+) -> Statement:
     """Lease the instance that has been due longest. `unknown` lists flows whose code this process lacks."""
     where, params = f"queue = %s AND {_due(db)}", [queue]
     if tree:
@@ -55,14 +66,13 @@ def claim(
         where += f" AND NOT (needs_code AND flow_name || '@' || version IN ({marks(list(unknown))}))"
         params += [f"{name}@{version}" for name, version in unknown]
     more = f"EXISTS (SELECT 1 FROM flowx_instance AS other WHERE other.id <> flowx_instance.id AND {where})"
-    found = db.query(
+    return (
         f"{_take(db)}, reason = CASE WHEN state IN ({state_list(MOVING)}) THEN '' ELSE reason END, "
         "state = CASE WHEN state IN ('pending', 'waiting') THEN 'running' ELSE state END "
         f"WHERE id = (SELECT id FROM flowx_instance WHERE {where} ORDER BY due_at LIMIT 1{db.skip_locked}) "
-        f"RETURNING {COLUMNS}, {_HAS_MAIL}, {more if look_ahead else 'FALSE'}",
+        f"RETURNING 'claimed', {COLUMNS}, {_HAS_MAIL}, {more if look_ahead else 'FALSE'}",
         [*_new_holder(), *params, *(params if look_ahead else ())],
     )
-    return _lease(db, found[0]) if found else None
 
 
 def lock_for_repair(db: Database, instance_id: UUID) -> FlowInstance | None:
@@ -78,12 +88,12 @@ def lock_for_repair(db: Database, instance_id: UUID) -> FlowInstance | None:
 
 def seize(db: Database, instance_id: str) -> Lease:
     """Take the lease of a locked instance from whoever has it."""
-    sql = f"{_take(db)} WHERE id = %s RETURNING {COLUMNS}, {_HAS_MAIL}, FALSE"
-    return _lease(db, db.query(sql, [*_new_holder(), instance_id])[0])
+    sql = f"{_take(db)} WHERE id = %s RETURNING 'claimed', {COLUMNS}, {_HAS_MAIL}, FALSE"
+    return lease_claimed(db, db.query(sql, [*_new_holder(), instance_id])[0])
 
 
-def _lease(db: Database, found: tuple[Any, ...]) -> Lease:
-    row = instances.read_row(found)
+def lease_claimed(db: Database, found: tuple[Any, ...]) -> Lease:
+    row = instances.read_row(found[1:])
     lease = Lease(db, row, now=row.due_at - timedelta(seconds=config().lease_seconds))
     lease.news, lease.more_due = bool(found[-2]), bool(found[-1])
     return lease

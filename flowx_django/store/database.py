@@ -39,6 +39,7 @@ class Database:
         self.postgres = self.connection.vendor == "postgresql"
         self._batches = self.postgres and self.connection.Database.__name__ == "psycopg"  # type: ignore[attr-defined]
         self._began = False
+        self._open: Session | None = None
         # Claims skip rows that are locked. SQLite has one writer, and no such clause.
         self.skip_locked = " FOR NO KEY UPDATE SKIP LOCKED" if self.postgres else ""
 
@@ -62,7 +63,7 @@ class Database:
         if self._batches:
             # In a caller's transaction nothing is prepared: if it had been deallocated, the error would be theirs.
             prepare = self._began or not self.connection.in_atomic_block
-            return Session.of(self.connection).run(self.connection, statements, prepare)
+            return self._session().run(self.connection, statements, prepare)
         if len(statements) == 1:
             return self._run_each(statements)
         with transaction.atomic(self.alias, savepoint=False):
@@ -74,6 +75,11 @@ class Database:
             return self.run(statements)
         with transaction.atomic(self.alias):
             return self.run(statements)
+
+    def _session(self) -> Session:
+        if self._open is None or self._open.raw is not self.connection.connection:
+            self._open = Session.of(self.connection)
+        return self._open
 
     def _run_each(self, statements: Sequence[Statement]) -> list[Rows]:
         results = []
@@ -104,12 +110,14 @@ class Database:
             with transaction.atomic(self.alias):
                 self.connection.on_commit(lambda: committed.append(True))
                 if chained:
-                    # BEGIN rides with the prelude and COMMIT with the last statement: three round trips, not five.
-                    Session.of(self.connection).begin(self.connection, prelude)
-                elif prelude:
-                    self.run(prelude)
-                self._began = chained
-                yield [("COMMIT", ())] if chained else []
+                    # BEGIN rides with the first statement and COMMIT with the last: two round trips, not five.
+                    self._began = True
+                    with self._session().beginning(self.connection, prelude):
+                        yield [("COMMIT", ())]
+                else:
+                    if prelude:
+                        self.run(prelude)
+                    yield []
         except Exception as error:
             if not committed:
                 raise

@@ -16,7 +16,8 @@ Line = tuple[Entry, str]  # an entry, and the name of the step that it is about
 _NEWS = (
     " RETURNING 'news', EXISTS (SELECT 1 FROM flowx_inbox WHERE instance_id = %s AND kind = 'entry' AND NOT consumed)"
 )
-# NULL, which the column refuses, unless the writer still has the lease's token.
+# NULL, which the column refuses, if the instance has been pruned or the writer no longer has its token.
+_IF_STORED = "(SELECT id FROM flowx_instance WHERE id = %s)"
 _IF_HOLDER = "(SELECT id FROM flowx_instance WHERE id = %s AND lease_token = %s)"
 
 
@@ -42,10 +43,11 @@ def append_statements(db: Database, row: Row, after: int, lines: Sequence[Line],
 def _append_sql(shape: tuple[tuple[Kind, bool], ...], releasing: bool, now: str) -> str:
     """The kinds are in the text, and what the rows share is given once, because each parameter has a price."""
     rows = ", ".join(f"({n}, '{kind}', {undo}, CAST(%s AS integer), %s, %s)" for n, (kind, undo) in enumerate(shape, 1))
+    instance, returning = (_IF_HOLDER, "") if releasing else (_IF_STORED, _NEWS)
     return (
         "INSERT INTO flowx_journal (instance_id, sequence, token, kind, undo, position, name, data, created_at) "
-        f"SELECT {_IF_HOLDER if releasing else '%s'}, %s + column1, %s, column2, column3, column4, column5, column6, "
-        f"{now} FROM (VALUES {rows}) AS lines{'' if releasing else _NEWS}"
+        f"SELECT {instance}, %s + column1, %s, column2, column3, column4, column5, column6, {now} "
+        f"FROM (VALUES {rows}) AS lines{returning}"
     )
 
 

@@ -1,7 +1,8 @@
 """Statements on one PostgreSQL connection: several to a round trip, and the frequent ones prepared."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from django.db import DatabaseError
@@ -24,7 +25,7 @@ class Session:
     def __init__(self, raw: Any) -> None:
         from psycopg import ClientCursor
 
-        self._raw = raw
+        self.raw = raw
         self._cursor = ClientCursor(raw)  # client-side binding, which alone allows several statements at once
         self._uses: dict[str, int] = {}
         self._prepared: dict[str, tuple[str, str]] = {}
@@ -63,12 +64,39 @@ class Session:
             if len(results) == len(statements) or not cursor.nextset():
                 return results
 
-    def begin(self, connection: Any, prelude: Sequence[Statement]) -> None:
-        """Below the cursor, which would send a BEGIN of its own first. `prelude` has no parameters."""
-        with connection.wrap_database_errors:
-            result = self._raw.pgconn.exec_("; ".join(["BEGIN", *(sql for sql, _ in prelude)]).encode())
-            if result.error_message:
-                raise connection.Database.OperationalError(result.error_message.decode(errors="replace"))
+    @contextmanager
+    def beginning(self, connection: Any, prelude: Sequence[Statement]) -> Iterator[None]:
+        """In a fresh `atomic()`: send BEGIN and `prelude`, which has no parameters, with the first statement."""
+        raw, opening = self.raw, "; ".join([sql for sql, _ in prelude])
+
+        def with_opening(execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: Any) -> Any:
+            nonlocal opening
+            if not opening:
+                return execute(sql, params, many, context)
+            cursor, first, opening = context["cursor"].cursor, opening, ""
+            if (
+                many
+                or type(sql) is not str
+                or not isinstance(cursor, type(self._cursor))
+                or raw.pgconn.transaction_status
+            ):
+                with connection.wrap_database_errors:
+                    type(self._cursor)(raw).execute(first)
+                return execute(sql, params, many, context)
+            # psycopg would send a BEGIN of its own first. Its public switch can't be turned back in a transaction.
+            raw._autocommit = True
+            try:
+                result = execute(f"BEGIN; {first}; {sql}", params, many, context)
+            finally:
+                raw._autocommit = False
+                if not raw.pgconn.transaction_status:
+                    opening = first  # the server refused the whole text, so nothing has begun
+            for _ in range(len(prelude) + 1):
+                cursor.nextset()
+            return result
+
+        with connection.execute_wrapper(with_opening):
+            yield
 
     def _shortened(self, sql: str, count: int) -> str:
         uses = self._uses.get(sql)
@@ -100,5 +128,5 @@ class Session:
         if self._may_prepare is None:
             (server_pid,) = self._cursor.execute("SELECT pg_backend_pid()").fetchall()[0]
             # When psycopg prepares statements itself, it deallocates all of them after every rollback.
-            self._may_prepare = server_pid == self._raw.info.backend_pid and self._raw.prepare_threshold is None
+            self._may_prepare = server_pid == self.raw.info.backend_pid and self.raw.prepare_threshold is None
         return self._may_prepare

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
+from operator import length_hint
+from typing import Any
 
 from django.db import IntegrityError, transaction
 
@@ -26,6 +28,9 @@ class LeaseLost(Exception):
 class Writer:
     news = False  # the inbox holds something that this holder hasn't read
     written_bytes = 0
+    # A worker's next claim can share the release's commit. `claimed` is then what that returned.
+    next_claim: Callable[[], Statement | None] | None = None
+    claimed: tuple[Any, ...] | None = None
     quiet = False  # the caller claims the follow-up work on its own queue, so that needn't be announced
 
     def __init__(self, db: Database, row: Row) -> None:
@@ -139,8 +144,12 @@ class Writer:
         if self._consumed:
             statements += inbox.consume_statements(self._consumed)
         appends = journal.append_statements(db, row, self.sequence, self._lines, rest is not None)
-        self.written_bytes += sum([len(param) for _, params in appends for param in params if type(param) is str])
-        return statements + appends
+        statements += appends
+        for _, params in appends:
+            self.written_bytes += sum(map(length_hint, params))
+        if rest is not None and self.next_claim and (claim := self.next_claim()):
+            statements.append(claim)
+        return statements
 
     def _wrote(self, results: list[Rows], rest: Rest | None) -> None:
         for rows in results:
@@ -150,6 +159,8 @@ class Writer:
                         self.news = self.news or bool(news)
                     case ("due", queue):
                         self._queues.add(queue)
+                    case ("claimed", *_):
+                        self.claimed = found
                     case ("created", created_at):
                         instances.settle_times(self.row, parse_time(created_at))
                     case ("released", due_at, now) if rest is not None:

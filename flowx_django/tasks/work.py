@@ -53,7 +53,9 @@ def _work(app: Celery, find_queues: Callable[[], list[str]]) -> None:
     try:
         with kept_connection():
             queues = find_queues()
-            shift = Shift(SLICE_SECONDS, is_stopping, on_backlog=partial(publisher.send, app, WORK_TASK))
+            shift = Shift(
+                SLICE_SECONDS, is_stopping, on_backlog=partial(publisher.send, app, WORK_TASK), claims_ahead=True
+            )
             shift.work(queues)
     except (OperationalError, InterfaceError) as error:
         logger.warning("The journal's database failed (%s). The next scan tries again.", type(error).__name__)

@@ -21,6 +21,10 @@ REPLAY_RATIO = 20
 _unknown: set[tuple[str, int]] = set()
 
 
+def _unknown_flows() -> list[tuple[str, int]]:
+    return [flow for flow in tuple(_unknown) if registry.find_flow(*flow) is None]
+
+
 class Shift:
     """One stretch of work in this thread."""
 
@@ -30,13 +34,18 @@ class Shift:
         stopping: Callable[[], bool] = lambda: False,
         on_backlog: Callable[[str], None] | None = None,
         tree: str | None = None,
+        claims_ahead: bool = False,
     ) -> None:
-        """`on_backlog` is told of a queue where the first claim left more work due. `tree` keeps to one root's."""
+        """`on_backlog` is told of a queue where the first claim left more work due. `tree` keeps to one root's.
+
+        With `claims_ahead`, a claim shares the commit that releases the instance before it.
+        """
         self.db = Database()
         self.ends = time.monotonic() + seconds
         self.stopping = stopping
         self.on_backlog = on_backlog
         self.tree = tree
+        self.claims_ahead = claims_ahead
         self.ran = 0
         self._claimed_at = self._keep_until = 0.0
 
@@ -48,35 +57,43 @@ class Shift:
         """Run what is due on these queues, in turn, until nothing is or the shift is over. Returns how many ran."""
         before, active = self.ran, list(queues)
         while active and not self.is_over:
-            active = [queue for queue in active if not self.is_over and self._run_next(queue)]
+            active = [queue for queue in active if not self.is_over and self._run_next(queue, len(active) == 1)]
         return self.ran - before
 
-    def _run_next(self, queue: str) -> bool:
+    def _run_next(self, queue: str, only_queue: bool) -> bool:
         self._claimed_at = time.monotonic()
-        lease = self.db.patiently(lambda: self._claim(queue), seconds=0.2)
+        look_ahead = self.on_backlog is not None
+        lease = self.db.patiently(lambda: claims.claim(self.db, queue, _unknown_flows(), self.tree, look_ahead), 0.2)
         if lease is None:
             return False
         if self.on_backlog:
             on_backlog, self.on_backlog = self.on_backlog, None
             if lease.more_due:
                 on_backlog(queue)
+        while True:
+            if self.claims_ahead and only_queue:
+                lease.next_claim = lambda: (
+                    None if self.is_over else claims.claim_statement(self.db, queue, _unknown_flows())
+                )
+            self._run(lease)
+            if lease.claimed is None:
+                return True
+            self._claimed_at = time.monotonic()
+            lease = claims.lease_claimed(self.db, lease.claimed)
+
+    def _run(self, lease: Lease) -> None:
         lease.quiet = self.tree is not None
         try:
             execute(lease, should_yield=self._should_yield)
         except UnknownHere:
             _unknown.add((lease.row.flow_name, lease.row.version))
-            return True
+            return
         except Exception as error:
             if isinstance(error, OperationalError | InterfaceError) or is_interruption(error):
                 raise
             # It was abandoned, so it counts as a crash: it can fail like this only a few times before it is blocked.
             log_about(lease.row, logging.ERROR, "the engine failed.", exc_info=True)
         self.ran += 1
-        return True
-
-    def _claim(self, queue: str) -> Lease | None:
-        unknown = [flow for flow in tuple(_unknown) if registry.find_flow(*flow) is None]
-        return claims.claim(self.db, queue, unknown, self.tree, look_ahead=self.on_backlog is not None)
 
     def _should_yield(self, run: Run) -> bool:
         now = time.monotonic()

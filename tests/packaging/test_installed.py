@@ -53,7 +53,7 @@ print(instance.pk, instance.state, Order.objects.get().reserved, browser.cookies
 
 @pytest.fixture(params=["wheel", "git"])
 def python(request, install, wheel, repository):
-    return install(wheel.as_uri() if request.param == "wheel" else f"git+{repository.as_uri()}")
+    return install(wheel.as_uri() if request.param == "wheel" else f"git+file://localhost{repository}")
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ WORKS = [Work(steps, **kind) for kind in ({}, {"fails": True}, {"database": True
 
 
 def measure(bench):
-    return compare(bench, steps_a_round=bench.size(50, 10), rounds=bench.size(7, 2))
+    return compare(bench, steps_a_round=bench.size(300, 10), rounds=bench.size(7, 2))
 
 
 def compare(bench, steps_a_round, rounds, delay=0.0, suffix=""):
