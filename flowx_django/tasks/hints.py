@@ -73,7 +73,7 @@ class Publisher:
     def hint(self, app: Celery, queue: str) -> None:
         with self._counting:
             allowance, now = self._allowances.setdefault(queue, _Allowance()), time.monotonic()
-            if allowance.owed:
+            if allowance.owed or not broker_url(app):
                 return
             allowance.tokens = min(BURST, allowance.tokens + (now - allowance.counted_at) * PER_SECOND) - 1
             allowance.counted_at = now

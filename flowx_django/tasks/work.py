@@ -15,7 +15,7 @@ from flowx_django.context import forbid_in_body
 from flowx_django.signals import work_due
 from flowx_django.store.database import Database
 from flowx_django.tasks.connection import kept_connection
-from flowx_django.tasks.hints import SCAN_TASK, WORK_TASK, broker_url, celery_app, publisher, stored_queues
+from flowx_django.tasks.hints import SCAN_TASK, WORK_TASK, celery_app, publisher, stored_queues
 from flowx_django.tasks.lifecycle import is_stopping
 from flowx_django.telemetry import logger
 from flowx_django.worker.loop import Shift
@@ -70,8 +70,7 @@ def _work(app: Celery, find_queues: Callable[[], list[str]]) -> None:
 def _hint(queue: str, **kwargs: object) -> None:
     app = celery_app()
     if not app.conf.task_always_eager:
-        if broker_url(app):
-            publisher.hint(app, queue)
+        publisher.hint(app, queue)
     elif not getattr(_eager, "working", False):
         _eager.working = True
         try:

@@ -12,7 +12,7 @@ WORK = Work(3)
 
 
 def measure(bench):
-    return compare(bench, bench.size(400, 40), MODULES)
+    return compare(bench, bench.size(2_000, 40), MODULES)
 
 
 def compare(bench, count, engines, delay=0.0, suffix=""):
