@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from django.db import InterfaceError, OperationalError
 
@@ -11,7 +12,7 @@ from flowx_django.context import is_interruption
 from flowx_django.definitions import registry
 from flowx_django.engine.run import Run, log_about
 from flowx_django.store import claims
-from flowx_django.store.database import Database
+from flowx_django.store.database import Database, Statement
 from flowx_django.store.lease import Lease
 from flowx_django.worker.execution import UnknownHere, execute
 
@@ -47,7 +48,7 @@ class Shift:
         self.tree = tree
         self.claims_ahead = claims_ahead
         self.ran = 0
-        self._claimed_at = self._keep_until = 0.0
+        self._asked_at = self._claimed_at = self._keep_until = 0.0
 
     @property
     def is_over(self) -> bool:
@@ -72,14 +73,17 @@ class Shift:
                 on_backlog(queue)
         while True:
             if self.claims_ahead and only_queue:
-                lease.next_claim = lambda: (
-                    None if self.is_over else claims.claim_statement(self.db, queue, _unknown_flows())
-                )
+                lease.next_claim = partial(self._next_claim, queue)
             self._run(lease)
             if lease.claimed is None:
                 return True
             self._claimed_at = time.monotonic()
             lease = claims.lease_claimed(self.db, lease.claimed)
+            lease.pulse.renewed = self._asked_at  # the project's hooks have run since, and may have been slow
+
+    def _next_claim(self, queue: str) -> Statement | None:
+        self._asked_at = time.monotonic()
+        return None if self.is_over else claims.claim_statement(self.db, queue, _unknown_flows())
 
     def _run(self, lease: Lease) -> None:
         lease.quiet = self.tree is not None

@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from django.db import connection, transaction
+from django.db import ProgrammingError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from flowx_django import RepairRefused, StepTimeout, flow, gather, repair, step, wait_for
@@ -83,6 +83,42 @@ def test_a_database_step_is_an_ordinary_atomic_block(calls):
         False,
         [("0",)],
     )
+
+
+def after_a_syntax_error():
+    with pytest.raises(ProgrammingError):
+        execute("SELEKT")
+    return Ticket.objects.count()
+
+
+def update_many():
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE {Ticket._meta.db_table} SET title = %s", [["a"]])
+        return cursor.rowcount
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        lambda: Ticket.objects.count(),
+        lambda: Ticket.objects.update(title="100%"),
+        lambda: len(list(Ticket.objects.iterator())),
+        lambda: execute("SELECT 3 % 2 -- a comment")[0][0],
+        lambda: connection.connection.execute("SELECT 1").fetchone()[0],
+        update_many,
+        after_a_syntax_error,
+    ],
+)
+def test_whatever_a_database_step_does_first_is_in_its_transaction_and_under_its_limits(first, calls):
+    @step(effect="database")
+    def write():
+        calls.extend([first(), execute("SHOW lock_timeout")])
+        Ticket.objects.create()
+        raise ValueError
+
+    Ticket.objects.create(title="before")
+    assert flow("saga")(lambda: write()).run().failure.is_a(ValueError)
+    assert (calls, [ticket.title for ticket in Ticket.objects.all()]) == ([1, [("15s",)]], ["before"])
 
 
 def test_a_swallowed_error_of_a_raw_cursor_fails_the_step():
