@@ -21,6 +21,7 @@ from tests.support.servers import Postgres, Redis
 HEADLINE = ("inline", "burst", "latency", "replay", "ephemeral")
 ROWS = (
     *HEADLINE,
+    "cost",
     "million",
     "sizes",
     "memory",

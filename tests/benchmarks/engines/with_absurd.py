@@ -13,7 +13,7 @@ from absurd_sdk import Absurd
 from tests.benchmarks.engines import observer
 from tests.benchmarks.work import Declined, Work, act, saga_by_hand
 
-WORKER = {"concurrency": 1, "batch_size": 16, "poll_interval": 0.02}
+WORKER = {"concurrency": 1, "batch_size": 100, "poll_interval": 0.02}
 
 connection = psycopg.connect(os.environ["DATABASE_URL"], autocommit=True)
 app = Absurd(connection, queue_name="bench")

@@ -14,7 +14,7 @@ from tests.benchmarks.engines import observer
 from tests.benchmarks.work import Work, act, saga_by_hand
 
 ENGINE = {"pool_pre_ping": False, "pool_use_lifo": True, "pool_reset_on_return": None}
-QUEUE = {"polling_interval_sec": 0.02, "worker_concurrency": 16}
+QUEUE = {"polling_interval_sec": 0.02, "worker_concurrency": 64}
 URL = os.environ["DATABASE_URL"]
 
 DBOS(

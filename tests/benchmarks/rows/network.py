@@ -19,7 +19,7 @@ def measure(bench):
     )
     for lines in (
         inline.compare(bench, bench.size(20, 10), bench.size(5, 1), **SLOW),
-        burst.compare(bench, bench.size(200, 30), RIVALS, **SLOW),
+        burst.compare(bench, bench.size(600, 30), RIVALS, **SLOW),
         latency.compare(bench, bench.size(21, 3), **SLOW),
         replay.compare(bench, bench.size(300, 10), **SLOW),
     ):
