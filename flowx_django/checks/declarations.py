@@ -1,10 +1,11 @@
-"""Whether `signals=` and `tracks=` agree with the body and the databases."""
+"""Whether `signals=`, `tracks=` and `sensitive=` agree with the code and the databases."""
 
+import difflib
 from collections.abc import Iterator
 
 from django.db import router
 
-from flowx_django.analysis.outline import Site
+from flowx_django.analysis.outline import Site, Target
 from flowx_django.analysis.survey import AnyFlow, Survey
 from flowx_django.checks.findings import Finding, through
 from flowx_django.models import FlowInstance
@@ -14,6 +15,17 @@ def check(flow: AnyFlow, survey: Survey) -> Iterator[Finding]:
     yield from _unlisted_signals(flow, survey)
     yield from _untracked_status(flow, survey)
     yield from _tracked_database(flow)
+    yield from misspelt_secrets(flow)
+
+
+def misspelt_secrets(target: Target) -> Iterator[Finding]:
+    """A name may also be a field deep inside a value, so only a near miss of a plain parameter is reported."""
+    signature = target.signature
+    for name in sorted({*target.sensitive} - {*signature.parameters, "result"}):
+        plain = [other for other in signature.parameters if signature.annotations[other] in (str, int)]
+        for meant in difflib.get_close_matches(name.lower(), {*plain, "result"} - {*target.sensitive}, 1, 0.9):
+            text = f"sensitive= names {name!r}, which isn't a parameter of {signature.title}, so {meant!r} is shown."
+            yield Finding("W1055", Site.of(target), text, f"Name {meant!r} in sensitive=.")
 
 
 def _unlisted_signals(flow: AnyFlow, survey: Survey) -> Iterator[Finding]:

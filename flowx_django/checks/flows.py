@@ -22,11 +22,11 @@ def check_definitions(app_configs: Sequence[AppConfig] | None) -> list[CheckMess
             silenced, mistakes = suppressions.read(flow)
             findings += mistakes
             findings += [found for found in _check_flow(flow, survey, handlers) if found.code[1:] not in silenced]
-    findings += [
-        Finding("E1014", Site.of(step), *_split_hint(step.unsafe_retry_message))
-        for step in registry.all_steps()
-        if step.unsafe_retry and _belongs(step, app_configs)
-    ]
+    for step in registry.all_steps():
+        if _belongs(step, app_configs):
+            findings += declarations.misspelt_secrets(step)
+            if step.unsafe_retry:
+                findings.append(Finding("E1014", Site.of(step), *_split_hint(step.unsafe_retry_message)))
     return [finding.message() for finding in dict.fromkeys(findings)]
 
 

@@ -22,6 +22,7 @@ SUPPRESSIBLE = (
     "E1052",
     "E1053",
     "E1054",
+    "W1055",
 )
 _NUMBERS = {code[1:] for code in SUPPRESSIBLE}
 _CODE = re.compile(r"\s*(?:flowx\.?)?[EW]?(\d{4})\s*", re.IGNORECASE)

@@ -138,6 +138,21 @@ def test_signals_and_statuses_must_be_declared(project):
     """)
 
 
+def test_a_misspelt_sensitive_name_is_reported_and_a_field_is_not(project):
+    project.assert_marked("""
+        @step(sensitive="card_nubmer")  # W1055
+        def swapped(card_number: str): ...
+        @flow(sensitive=["IBAN"])  # W1055
+        def capitals(iban: str): ...
+        @step(sensitive="results")  # W1055
+        def plural(): ...
+        @step(sensitive=["card_number", "result", "card_numbers"])
+        def right(card_number: str): ...
+        @flow(sensitive=["card_number", "account_no"])
+        def fields(card_numbers: list[dict], account_id: int): ...
+    """)
+
+
 class OrdersElsewhere:
     def db_for_write(self, model, **hints):
         return "other" if model._meta.model_name == "order" else None
