@@ -96,7 +96,7 @@ def _contradiction(record: Record, progress: Progress, late: Entry) -> str | Non
         return None
     if not _accounted_for(record, progress, late):
         return "perhaps after its undo"
-    if progress.by_verdict and late.value and not equivalent(progress.value, late.value, Any):
+    if progress.by_verdict and late.value and not _same_result(progress, late):
         return "with another result than the one that was recorded"
     return None
 
@@ -107,4 +107,10 @@ def _accounted_for(record: Record, progress: Progress, late: Entry) -> bool:
         return False
     if progress.credited == late.attempt:
         return True
-    return progress.effect is Effect.IDEMPOTENT and record.undoing is None
+    # A verdict doesn't say which attempt it saw, so one with this very result may have seen this one.
+    seen = progress.by_verdict and _same_result(progress, late)
+    return (seen or progress.effect is Effect.IDEMPOTENT) and record.undoing is None
+
+
+def _same_result(progress: Progress, late: Entry) -> bool:
+    return bool(late.value) and equivalent(progress.value, late.value, Any)

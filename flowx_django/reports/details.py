@@ -67,6 +67,7 @@ class OpenQuestion(msgspec.Struct):
     takes_result: bool
     result_type: str | None
     idempotency_key: str | None
+    undoes: bool = False  # "it happened" would run the undo of an effect that the flow never knew of
     position: int | None = None
     attempted_at: datetime | None = None
     error: Fault | None = None
@@ -159,6 +160,7 @@ def _question(journal: Journal, privacy: Privacy) -> OpenQuestion | None:
         progress, start = record.progress(undo), ("started", record.position, undo)
         starts = (line for line in journal.lines if (line.entry.kind, line.entry.position, line.entry.undo) == start)
         shown.position, shown.attempted_at = record.position, max((line.at for line in starts), default=None)
+        shown.undoes = bool(asked.dispute and asked.dispute.stray and not undo and record.call.undo)
         shown.error = privacy.fault(progress.unstorable or progress.error)
         shown.arguments = _arguments(record, undo, privacy)
         shown.result = privacy.result(record, asked.dispute.value if asked.dispute else record.forward.value)

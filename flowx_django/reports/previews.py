@@ -93,9 +93,12 @@ def _answer(happened: bool, question: OpenQuestion) -> Preview:
             summary, warning = _("The undo %(name)r is recorded as done. Any other undos that are owed run."), ""
         case "undo", False:
             summary, warning = _("The undo %(name)r runs again."), twice
+        case "late_result", True if question.undoes:
+            summary = _("This effect of %(name)r is recorded as one that the flow never knew of, and its undo runs.")
+            warning = _("Answer so only if the provider shows it besides any effect that the flow has recorded.")
         case "late_result", True:
-            summary = _("The effect of %(name)r is recorded as standing. If the flow never knew of it, its undo runs.")
-            warning = ""
+            summary = _("The effect of %(name)r is recorded as standing, and no undo runs for it now.")
+            warning = _("If the provider shows one effect too many, take that back yourself and mark this compensated.")
         case "late_result", False:
             summary, warning = _("The effect of %(name)r is recorded as absent, and no undo runs for it."), ""
         case _, True:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from flowx_django import Happened, NotHappened, StepFailed, current_step, flow, repair, sleep, step
+from flowx_django import Happened, NotHappened, StepFailed, current_step, flow, repair, reports, sleep, step
 from flowx_django.models import FlowInstance
 from tests.engine.driving import OPERATOR, drain, raising, settle, take_over
 from tests.testapp.models import Ticket
@@ -70,6 +70,29 @@ def test_a_duplicate_reopens_an_ended_instance_and_its_ancestors(calls):
     repair.resolve(held, Happened(), **OPERATOR)
     drain()
     assert (parent.result(), calls) == ("ch_2", ["charge 2", "charge 1", "refund ch_1"])
+
+
+@pytest.mark.parametrize(("recorded", "undone"), [("ch_1", []), ("ch_2", ["refund ch_1"])])
+def test_a_late_effect_that_a_verdict_already_recorded_is_not_undone(calls, recorded, undone):
+    def rule(instance):
+        repair.resolve(instance, NotHappened(), **OPERATOR)
+        drain(instance)
+        repair.resolve(instance, Happened(recorded), **OPERATOR)
+
+    @step(compensate_with=step(lambda result: calls.append(f"refund {result}"), name="refund"))
+    def charge() -> str:
+        if current_step().attempt == 2:
+            raise TimeoutError
+        take_over()
+        rule(FlowInstance.objects.get())
+        drain()
+        return "ch_1"
+
+    instance = flow("saga")(lambda: charge()).start()
+    assert (drain(instance), "perhaps twice" in instance.reason) == ("indeterminate", True)
+    assert reports.detail(instance).question.undoes is bool(undone)
+    repair.resolve(instance, Happened(), **OPERATOR)
+    assert (drain(instance), instance.result(), calls) == ("completed", recorded, undone)
 
 
 def test_a_late_result_never_changes_what_the_body_saw(calls):

@@ -56,8 +56,11 @@ class Person:
         effect = json.loads(bytes(asked.dispute.value) or "null")
         recorded = json.loads(bytes(asked.record.forward.value) or "null")
         act = self.program.nodes[path]
-        if undo or (effect == recorded and act.effect == "external"):
-            repair.mark_compensated(instance, **BY)  # there is no second effect to take back
+        if not undo and effect == recorded and act.effect == "external":
+            for other in set(self.world.standing(path)) - {recorded}:  # of the attempt that the result was put down to
+                self.world.reverse(path, other)
+        if undo:
+            repair.mark_compensated(instance, **BY)
         elif effect not in self.world.standing(path):
             repair.resolve(instance, NotHappened(), **BY)
         elif act.undo and asked.dispute.stray:
