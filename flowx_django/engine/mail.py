@@ -50,7 +50,8 @@ def _weigh_late_result(run: Run, late: Entry) -> None:
     if not (running or late.attempt in progress.lost):
         return  # its own write landed after all
     outcome = _OUTCOMES.get(late.kind, "did not happen")
-    run.log(structs.replace(late, kind=Kind.LATE_RESULT, note=outcome))
+    agrees = _agrees(progress, late)
+    run.log(structs.replace(late, kind=Kind.LATE_RESULT, note=outcome, agrees=agrees))
     if run.ledger.terminated:
         return
     if contradiction := _contradiction(record, progress, late):
@@ -60,9 +61,8 @@ def _weigh_late_result(run: Run, late: Entry) -> None:
         )
         stray = late.kind in _OUTCOMES and not _accounted_for(record, progress, late)
         name = f"late:{run.ledger.sequence}"
-        run.log_for_ancestors(
-            Entry(Kind.DISPUTED, late.position, late.undo, late.attempt, late.value, name=name, note=note, owes=stray)
-        )
+        about = (late.position, late.undo, late.attempt, late.value)
+        run.log_for_ancestors(Entry(Kind.DISPUTED, *about, name=name, note=note, owes=stray, agrees=agrees))
     elif late.kind is Kind.SUCCEEDED:
         if not progress.succeeded:
             run.log(late)
@@ -80,7 +80,7 @@ def _weigh_late_result(run: Run, late: Entry) -> None:
 
 def _contradiction(record: Record, progress: Progress, late: Entry) -> str | None:
     if late.kind not in _OUTCOMES:
-        if progress.by_verdict and not progress.by_hand and progress.unknown == (late.attempt,):
+        if progress.by_verdict and not (progress.by_hand or progress.borne_out) and progress.unknown == (late.attempt,):
             return "after it was decided that it had"
         return None
     repeated = progress.effect is Effect.EXTERNAL and (
@@ -96,7 +96,7 @@ def _contradiction(record: Record, progress: Progress, late: Entry) -> str | Non
         return None
     if not _accounted_for(record, progress, late):
         return "perhaps after its undo"
-    if progress.by_verdict and late.value and not _same_result(progress, late):
+    if _agrees(progress, late) is False:
         return "with another result than the one that was recorded"
     return None
 
@@ -107,10 +107,10 @@ def _accounted_for(record: Record, progress: Progress, late: Entry) -> bool:
         return False
     if progress.credited == late.attempt:
         return True
-    # A verdict doesn't say which attempt it saw, so one with this very result may have seen this one.
-    seen = progress.by_verdict and _same_result(progress, late)
-    return (seen or progress.effect is Effect.IDEMPOTENT) and record.undoing is None
+    return (_agrees(progress, late) or progress.effect is Effect.IDEMPOTENT) and record.undoing is None
 
 
-def _same_result(progress: Progress, late: Entry) -> bool:
-    return bool(late.value) and equivalent(progress.value, late.value, Any)
+def _agrees(progress: Progress, late: Entry) -> bool | None:
+    if progress.by_verdict and late.value and not late.undo:
+        return equivalent(progress.value, late.value, Any)
+    return None

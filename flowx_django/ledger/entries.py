@@ -101,6 +101,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     owes: bool = False  # a child that ended, or a step that failed in doubt, has something to undo
     interrupted: bool = False  # this failure delivers the cancel
     verdict: bool = False  # decided by `reconcile` or a person, not reported by the attempt
+    agrees: bool | None = None  # a late result is the one that a verdict recorded; none if they can't be compared
     child: str | None = None
     state: State | None = None
     disposition: CommitDisposition | None = None

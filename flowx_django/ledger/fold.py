@@ -8,7 +8,7 @@ from msgspec import Raw, structs
 
 from flowx_django.codec.failures import Failure
 from flowx_django.exceptions import Cancelled, StepLost
-from flowx_django.ledger.entries import ROOT, CallSpec, CallType, Entry, Kind
+from flowx_django.ledger.entries import NOTHING, ROOT, CallSpec, CallType, Entry, Kind
 from flowx_django.ledger.records import Progress, Record
 from flowx_django.states import OUTSIDE, CommitDisposition, Effect, State
 
@@ -24,6 +24,7 @@ class Dispute:
     stray: bool  # it reports an effect that nothing accounts for
     value: Raw
     child: str | None
+    differs: bool  # its result isn't the one that a verdict recorded
 
 
 class Ledger:
@@ -268,8 +269,9 @@ class Ledger:
         self._clear_hold(entry)
 
     def _disputed(self, entry: Entry) -> None:
+        differs = entry.agrees is False
         self.disputes[entry.name] = Dispute(
-            entry.name, entry.note, entry.position, entry.undo, entry.owes, entry.value, entry.child
+            entry.name, entry.note, entry.position, entry.undo, entry.owes, entry.value, entry.child, differs
         )
 
     def _dispute_settled(self, entry: Entry) -> None:
@@ -291,9 +293,16 @@ class Ledger:
             stray.forward.attempts, stray.forward.done, stray.forward.succeeded = 1, True, True
             stray.forward.value = entry.value or dispute.value
             self._owe_at_once(stray, entry.error)
-        elif not dispute.stray and entry.owes:
-            record.forward.corrected = dispute.value
         elif not dispute.stray:
+            self._amend(record, dispute, stands=entry.owes)
+
+    def _amend(self, record: Record, dispute: Dispute, stands: bool) -> None:
+        """An answer about what seemed to be the recorded effect. After a repeat, another result may be a second one."""
+        progress = record.forward
+        perhaps_second = dispute.differs and progress.effect is Effect.EXTERNAL and progress.attempts > 1
+        if stands and not progress.borne_out:
+            progress.corrected = dispute.value
+        elif not (stands or perhaps_second):
             record.incurred = False
             self._discharge(record)
 
@@ -345,8 +354,11 @@ class Ledger:
 
     def _late_result(self, entry: Entry) -> None:
         """The entries that follow it say what was made of it."""
-        _, progress = self._about(entry)
+        record, progress = self._about(entry)
         progress.lost = tuple(attempt for attempt in progress.lost if attempt != entry.attempt)
+        # A verdict doesn't say which attempt it saw. The first to report its very result is taken to be that one.
+        if entry.agrees and not progress.borne_out and record.undoing is None:
+            progress.borne_out, progress.credited, progress.corrected = True, entry.attempt, NOTHING
 
 
 _OPERATION = CallType.OPERATION

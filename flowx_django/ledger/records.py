@@ -33,6 +33,7 @@ class Progress:
     succeeded = False
     credited = 0  # the attempt that the success is put down to
     by_verdict = False
+    borne_out = False  # an attempt has since reported the verdict's result
     by_hand = False
     interrupted = False
     value: Raw = NOTHING

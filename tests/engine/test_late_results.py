@@ -95,6 +95,32 @@ def test_a_late_effect_that_a_verdict_already_recorded_is_not_undone(calls, reco
     assert (drain(instance), instance.result(), calls) == ("completed", recorded, undone)
 
 
+@pytest.mark.parametrize("answer", [Happened(), NotHappened()], ids=["stands", "gone"])
+@pytest.mark.parametrize("answered_first", [True, False])
+def test_an_answer_about_a_second_effect_leaves_the_recorded_one_owed(calls, answer, answered_first):
+    def rule(verdict):
+        repair.resolve(FlowInstance.objects.get(), verdict, **OPERATOR)
+        drain()
+
+    @step(compensate_with=step(lambda result: calls.append(f"refund {result}"), name="refund"))
+    def charge() -> str:
+        attempt = current_step().attempt
+        take_over()
+        rule(NotHappened() if attempt == 1 else Happened("ch_1"))
+        if attempt == 1 and answered_first:
+            rule(answer)
+        return f"ch_{attempt}"
+
+    fail = raising(StepFailed())
+    instance = flow("saga")(lambda: [charge(), sleep(100), fail()]).start()
+    drain()
+    if not answered_first:
+        rule(answer)
+    assert (drain(instance), "attempt 1 " in instance.reason) == ("indeterminate", True)
+    repair.mark_compensated(instance, **OPERATOR)
+    assert (drain(instance, after=101), calls) == ("compensated", ["refund ch_1"])
+
+
 def test_a_late_result_never_changes_what_the_body_saw(calls):
     charge = stalling(calls, compensate_in_doubt=True)
 

@@ -18,7 +18,7 @@ from flowx_django import (
 from flowx_django.clock import DatabaseNow
 from flowx_django.definitions import registry
 from flowx_django.models import FlowInstance
-from tests.properties.cases import Act, Case, Event
+from tests.properties.cases import Act, Case, Child, Event
 from tests.properties.person import BY
 from tests.properties.simulation import simulate
 
@@ -119,6 +119,14 @@ def test_a_person_hears_of_an_undo_that_lands_after_another_took_its_place():
 def test_a_person_hears_of_a_second_late_success_when_the_first_completed_the_step():
     frozen = (Event(0, "go_stale", 13, "before"), Event(0, "go_stale", 999, "before"))
     broken, story = simulate(Case((Act(undo="idempotent", reconcile="answers"),), frozen))
+    assert not broken, story
+
+
+@pytest.mark.parametrize("second_attempt", ["work", "refuse"])
+def test_a_verdict_that_the_first_attempt_bears_out_is_undone_whatever_the_second_reports(second_attempt):
+    frozen = (Event(0, "go_stale", 9, "before"), Event(0, "go_stale", 12, "before"))
+    child = Child((Act(undo="idempotent", reconcile="answers", script=("work", second_attempt)),))
+    broken, story = simulate(Case((child,), frozen, fails_at_end=True))
     assert not broken, story
 
 
