@@ -56,7 +56,7 @@ class Person:
         effect = json.loads(bytes(asked.dispute.value) or "null")
         recorded = json.loads(bytes(asked.record.forward.value) or "null")
         act = self.program.nodes[path]
-        if not undo and effect == recorded and act.effect == "external":
+        if not undo and recorded is not None and effect == recorded and act.effect == "external":
             for other in set(self.world.standing(path)) - {recorded}:  # of the attempt that the result was put down to
                 self.world.reverse(path, other)
         if undo:
