@@ -50,7 +50,8 @@ def question(instance: FlowInstance, ledger: Ledger) -> Question | None:
         return None  # a child's, which is resolved on the child
     if ledger.disposition in UNSURE:
         return Question(Subject.COMMIT, instance.flow_name)
-    for record, progress in ledger.unsettled():
+    # Undos come first: a late effect that is being taken back could be mistaken for the one that is in doubt.
+    for record, progress in sorted(ledger.unsettled(), key=lambda each: not each[1].undo):
         if progress.in_doubt:
             return about(Subject.UNDO if progress.undo else Subject.STEP, record, progress.undo)
     return None

@@ -124,3 +124,17 @@ cases = st.builds(
     undoes_by_hand=st.booleans(),
     order=st.integers(0, 3),
 )
+
+# Several frozen workers in one step, which the general search seldom lines up.
+_freezes = st.builds(
+    Event, st.just(0), st.just("go_stale"), st.integers(0, 30) | st.just(999), st.sampled_from(["before", "after"])
+)
+_outside_acts = _tuples(_acts.filter(lambda act: act.effect in ("external", "idempotent")), 1, 1)
+crowded_cases = st.builds(
+    Case,
+    body=_outside_acts | st.tuples(st.builds(Child, _outside_acts)),
+    events=_tuples(_freezes, 2, 3),
+    fails_at_end=st.booleans(),
+    undoes_by_hand=st.booleans(),
+    order=st.integers(0, 3),
+)

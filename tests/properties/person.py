@@ -56,6 +56,8 @@ class Person:
         effect = json.loads(bytes(asked.dispute.value) or "null")
         recorded = json.loads(bytes(asked.record.forward.value) or "null")
         act = self.program.nodes[path]
+        if effect is None and not asked.dispute.stray:
+            effect = recorded  # this attempt names no effect, but another may have made the recorded one
         if not undo and recorded is not None and effect == recorded and act.effect == "external":
             for other in set(self.world.standing(path)) - {recorded}:  # of the attempt that the result was put down to
                 self.world.reverse(path, other)

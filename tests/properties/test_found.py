@@ -130,6 +130,13 @@ def test_a_verdict_that_the_first_attempt_bears_out_is_undone_whatever_the_secon
     assert not broken, story
 
 
+def test_a_person_is_asked_about_the_undo_of_a_stray_effect_before_they_could_record_that_effect():
+    frozen = (Event(0, "go_stale", 10, "before"), Event(0, "go_stale", 11, "after"), Event(0, "go_stale", 14, "before"))
+    act = Act(undo="external", script=("raise_after", "raise_after"), retries=True)
+    broken, story = simulate(Case((act,), frozen, fails_at_end=True, order=2))
+    assert not broken, story
+
+
 def test_a_late_result_does_not_start_a_second_undo_flow_beside_the_first(flowx):
     @step(effect="idempotent", compensate_with=flow(lambda: sleep(60), name="found.return"))
     def collect() -> None:

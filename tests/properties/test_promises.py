@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, Phase, find, given, seed, settings
 
 from flowx_django.engine import attempts
 from flowx_django.store import journal
-from tests.properties.cases import cases
+from tests.properties.cases import cases, crowded_cases
 from tests.properties.simulation import simulate
 
 SEED = int(os.environ.get("FLOWX_SEED", "1"))
@@ -27,6 +27,15 @@ SEARCH = settings(
 @settings(SEARCH)
 @given(cases)
 def test_the_promises_hold(case):
+    broken, story = simulate(case)
+    assert not broken, story
+
+
+@pytest.mark.timeout(max(300, SEARCH.max_examples))
+@seed(SEED)
+@settings(SEARCH)
+@given(crowded_cases)
+def test_they_hold_with_several_stale_workers_in_one_step(case):
     broken, story = simulate(case)
     assert not broken, story
 
