@@ -50,8 +50,9 @@ def _weigh_late_result(run: Run, late: Entry) -> None:
     if not (running or late.attempt in progress.lost):
         return  # its own write landed after all
     outcome = _OUTCOMES.get(late.kind, "did not happen")
-    agrees = _agrees(progress, late)
-    run.log(structs.replace(late, kind=Kind.LATE_RESULT, note=outcome, agrees=agrees))
+    if progress.by_verdict and late.value and not late.undo:
+        late.agrees = equivalent(progress.value, late.value, Any)
+    run.log(structs.replace(late, kind=Kind.LATE_RESULT, note=outcome))
     if run.ledger.terminated:
         return
     if contradiction := _contradiction(record, progress, late):
@@ -62,7 +63,7 @@ def _weigh_late_result(run: Run, late: Entry) -> None:
         stray = late.kind in _OUTCOMES and not _accounted_for(record, progress, late)
         name = f"late:{run.ledger.sequence}"
         about = (late.position, late.undo, late.attempt, late.value)
-        run.log_for_ancestors(Entry(Kind.DISPUTED, *about, name=name, note=note, owes=stray, agrees=agrees))
+        run.log_for_ancestors(Entry(Kind.DISPUTED, *about, name=name, note=note, owes=stray, agrees=late.agrees))
     elif late.kind is Kind.SUCCEEDED:
         if not progress.succeeded:
             run.log(late)
@@ -96,7 +97,7 @@ def _contradiction(record: Record, progress: Progress, late: Entry) -> str | Non
         return None
     if not _accounted_for(record, progress, late):
         return "perhaps after its undo"
-    if _agrees(progress, late) is False:
+    if late.agrees is False:
         return "with another result than the one that was recorded"
     return None
 
@@ -107,10 +108,4 @@ def _accounted_for(record: Record, progress: Progress, late: Entry) -> bool:
         return False
     if progress.credited == late.attempt:
         return True
-    return (_agrees(progress, late) or progress.effect is Effect.IDEMPOTENT) and record.undoing is None
-
-
-def _agrees(progress: Progress, late: Entry) -> bool | None:
-    if progress.by_verdict and late.value and not late.undo:
-        return equivalent(progress.value, late.value, Any)
-    return None
+    return (late.agrees or progress.effect is Effect.IDEMPOTENT) and record.undoing is None

@@ -8,6 +8,10 @@ from tests.engine.driving import OPERATOR, drain, raising, settle, take_over
 from tests.testapp.models import Ticket
 
 
+def refunding(calls):
+    return step(lambda result: calls.append(f"refund {result}"), name="refund")
+
+
 def stalling(calls, meanwhile=None, ends=None, **options):
     def charge():
         number = current_step().attempt
@@ -21,8 +25,7 @@ def stalling(calls, meanwhile=None, ends=None, **options):
         calls.append(f"charge {number}")
         return f"ch_{number}"
 
-    refund = step(lambda result: calls.append(f"refund {result}"), name="refund")
-    return step(charge, compensate_with=refund, **options)
+    return step(charge, compensate_with=refunding(calls), **options)
 
 
 def test_a_late_success_settles_the_doubt(calls):
@@ -79,7 +82,7 @@ def test_a_late_effect_that_a_verdict_already_recorded_is_not_undone(calls, reco
         drain(instance)
         repair.resolve(instance, Happened(recorded), **OPERATOR)
 
-    @step(compensate_with=step(lambda result: calls.append(f"refund {result}"), name="refund"))
+    @step(compensate_with=refunding(calls))
     def charge() -> str:
         if current_step().attempt == 2:
             raise TimeoutError
@@ -102,7 +105,7 @@ def test_an_answer_about_a_second_effect_leaves_the_recorded_one_owed(calls, ans
         repair.resolve(FlowInstance.objects.get(), verdict, **OPERATOR)
         drain()
 
-    @step(compensate_with=step(lambda result: calls.append(f"refund {result}"), name="refund"))
+    @step(compensate_with=refunding(calls))
     def charge() -> str:
         attempt = current_step().attempt
         take_over()

@@ -23,21 +23,16 @@ SEARCH = settings(
 
 
 @pytest.mark.timeout(max(300, SEARCH.max_examples))
-@seed(SEED)
-@settings(SEARCH)
-@given(cases)
-def test_the_promises_hold(case):
-    broken, story = simulate(case)
-    assert not broken, story
+@pytest.mark.parametrize("among", [cases, crowded_cases], ids=["any", "crowded"])
+def test_the_promises_hold(among):
+    @seed(SEED)
+    @settings(SEARCH)
+    @given(among)
+    def search(case):
+        broken, story = simulate(case)
+        assert not broken, story
 
-
-@pytest.mark.timeout(max(300, SEARCH.max_examples))
-@seed(SEED)
-@settings(SEARCH)
-@given(crowded_cases)
-def test_they_hold_with_several_stale_workers_in_one_step(case):
-    broken, story = simulate(case)
-    assert not broken, story
+    search()
 
 
 def without_the_fence(monkeypatch):
